@@ -1,0 +1,3 @@
+# colcon does not look for packages inside a package.
+build: {base-paths: [".", "gaze_msgs"]}
+test: {base-paths: [".", "gaze_msgs"]}

@@ -1,0 +1,19 @@
+# The defaults, for the node (params_file:=) and the command line (--params).
+# docs/interfaces.md explains each.
+/**:
+  ros__parameters:
+    color_topic: ""
+    depth_topic: ""
+    camera_info_topic: ""
+    use_depth: true
+    sync_tolerance_sec: 0.02
+    device: auto
+    runtime: auto
+    model: ""
+    detector: facebook/detr-resnet-50
+    encoder: facebook/dinov2-small
+    cone_angle_deg: 120.0
+    head_threshold: 0.5
+    eye_contact_threshold: 0.5
+    max_people: 16
+    scene_max_age_sec: 0.5

@@ -1,0 +1,1 @@
+"""Camera, depth and cone arithmetic. No model and no ROS."""

@@ -1,0 +1,62 @@
+"""Arithmetic on (n, 4) boxes, given as x0, y0, x1, y1."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from gaze_perception.arrays import Array
+
+
+def centers(boxes: Array) -> Array:
+    """Return the middle of each box."""
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def sizes(boxes: Array) -> Array:
+    """Return the width and height of each box."""
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def areas(boxes: Array) -> Array:
+    """Return the area of each box."""
+    return np.asarray(sizes(boxes).prod(-1))
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """Return the area that each pair shares, (first, second)."""
+    low = np.maximum(first[:, None, :2], second[None, :, :2])
+    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
+    return np.asarray((high - low).clip(0).prod(-1))
+
+
+def ious(first: Array, second: Array) -> Array:
+    """Return each pair's intersection over union, (first, second)."""
+    shared = overlaps(first, second)
+    return np.asarray(shared / (areas(first)[:, None] + areas(second)[None] - shared + 1e-12))
+
+
+def distinct(boxes: Array, *, max_overlap: float = 0.5) -> list[int]:
+    """Return the boxes that repeat no earlier one. Overlap is a share of the smaller box."""
+    size = areas(boxes)
+    repeats = overlaps(boxes, boxes) > max_overlap * np.minimum(size[:, None], size[None])
+    kept: list[int] = []
+    for index in range(len(boxes)):
+        if not repeats[index, kept].any():
+            kept.append(index)
+    return kept
+
+
+def match(scores: Array, *, minimum: float) -> Array:
+    """Give each row its own column, for the best total score, or -1 where none scores enough."""
+    rows, columns = linear_sum_assignment(np.where(scores >= minimum, scores, 0), maximize=True)
+    matches = np.full(len(scores), -1)
+    matches[rows] = np.where(scores[rows, columns] >= minimum, columns, -1)
+    return matches
+
+
+def match_bodies(heads: Array, bodies: Array, confidences: Array) -> Array:
+    """Give each head the box that holds it nearest its top, or -1. Confidence 0 rules a box out."""
+    inside = overlaps(heads, bodies) / (areas(heads)[:, None] + 1e-12)
+    drop = np.abs(heads[:, None, 1] - bodies[None, :, 1]) / (sizes(heads)[:, 1:] + 1e-9)
+    aside = np.abs(centers(heads)[:, None, 0] - centers(bodies)[None, :, 0])
+    aside /= sizes(bodies)[None, :, 0] + 1e-9
+    return match((inside > 0.6) * inside * confidences / (1 + drop + aside), minimum=0.1)

@@ -1,0 +1,73 @@
+"""One depth for a box, in spite of holes, background inside it and things before it."""
+
+import numpy as np
+
+from gaze_perception.arrays import Array
+from gaze_perception.geometry.boxes import centers, sizes
+
+HEAD_SIZE_M = 0.22
+_MAX_DEPTH_M = 50.0
+
+# Sample positions, where a box spans -1 to 1: a disc within it, and an arch over and beside it.
+# Below a head is its body and below an object its support, which both share its depth.
+_GRID = np.stack(np.meshgrid(*[np.linspace(-0.85, 0.85, 13)] * 2), -1).reshape(-1, 2)
+_INSIDE = _GRID[np.linalg.norm(_GRID, axis=1) < 0.86]
+_WEIGHTS = np.exp(-1.5 * (_INSIDE**2).sum(1))
+_WEIGHTS /= _WEIGHTS.sum()
+_ARCH = np.linspace(-np.pi - 0.2, 0.2, 24)
+_AROUND = np.concatenate([r * np.stack([np.cos(_ARCH), np.sin(_ARCH)], 1) for r in (1.45, 1.8)])
+
+
+def sample_depth(depth_m: Array, points: Array) -> Array:
+    """Return the depth at (..., 2) normalised points: 0 where there is no reading."""
+    height, width = depth_m.shape
+    x, y = np.moveaxis((points * (width, height)).astype(int), -1, 0)
+    values = depth_m[y.clip(0, height - 1), x.clip(0, width - 1)]
+    valid = ((points >= 0) & (points <= 1)).all(-1) & (values > 0) & (values < _MAX_DEPTH_M)
+    return np.where(valid, values, 0).astype(np.float32)
+
+
+def _layers(depth_m: Array, box: Array) -> tuple[Array, Array, Array, Array]:
+    """Treat each sample in a box as a layer of like depths.
+
+    Returns the samples, which of them each layer holds, and the share of the box and of its
+    surroundings that each layer fills.
+    """
+    inside, around = (
+        sample_depth(depth_m, centers(box) + offsets * sizes(box) / 2)
+        for offsets in (_INSIDE, _AROUND)
+    )
+    thickness = (0.05 + 0.02 * inside)[:, None]  # A sensor's noise grows with range.
+    members = (np.abs(inside[:, None] - inside) < thickness) & (inside[:, None] * inside > 0)
+    around = around[around > 0]
+    surroundings = (np.abs(inside[:, None] - around) < thickness).sum(1) / max(len(around), 1)
+    return inside, members, members @ _WEIGHTS, surroundings
+
+
+def object_depth(depth_m: Array, box: Array) -> float:
+    """Return the depth of the layer that best fills a normalised box and ends with it, or 0."""
+    samples, members, filled, surroundings = _layers(depth_m, box)
+    # A box that is mostly a hole shows only the background in its corners.
+    usable = (filled > 0.05) & ((surroundings < filled) | (_WEIGHTS @ (samples > 0) > 0.5))
+    if not usable.any():
+        return 0.0
+    best = np.where(usable, filled * (1 - 0.8 * surroundings), 0).argmax()
+    return float(np.median(samples[members[best]]))
+
+
+def head_depth(depth_m: Array, box: Array, expected_m: float) -> float:
+    """Return the depth of the face in a normalised box, or 0.
+
+    The face is the farthest layer that stands out from its surroundings, since a hand can only
+    hide it from the front. `expected_m`, from the head's size, rules out what is far off.
+    """
+    samples, members, filled, surroundings = _layers(depth_m, box)
+    plausible = (samples > expected_m / 2.5) & (samples < expected_m * 2)
+    standing = plausible & (filled > 0.1) & (filled > surroundings)
+    if not standing.any():  # A head against a wall or pillow is one layer with it.
+        standing = plausible & (filled > 0.6)
+    if not standing.any():
+        return 0.0
+    # A head's rim is deeper than its face, so take the fullest layer within one head of the back.
+    head = standing & (samples > samples[standing].max() - HEAD_SIZE_M)
+    return float(np.median(samples[members[np.where(head, filled, 0).argmax()]]))

@@ -1,0 +1,87 @@
+"""DETR with a ResNet-50 (Carion et al. 2020): objects and their features."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torchvision.models import resnet50
+from torchvision.ops import box_convert
+
+from gaze_perception.model.checkpoint import load_pretrained
+from gaze_perception.model.layers import DecoderLayer, EncoderLayer, standardize
+
+WIDTH = 256
+MAX_OBJECTS = 40
+_RENAMES = {
+    r"^model\.": "",
+    r"^backbone\.conv_encoder\.model": "backbone",
+    r"^(encoder|decoder)\.layers": r"\1",
+    r"^decoder\.layernorm": "norm",
+    r"^bbox_predictor\.layers\.2": "bbox_predictor.4",
+    r"^bbox_predictor\.layers\.1": "bbox_predictor.2",
+    r"^bbox_predictor\.layers\.0": "bbox_predictor.0",
+}
+
+
+def sine_positions(features: Tensor) -> Tensor:
+    """Give DETR's position code, (1, rows * columns, WIDTH), for a (_, _, rows, columns) map."""
+    ones = torch.ones_like(features[0, 0], dtype=torch.float32)
+    rows, columns = ones.cumsum(0), ones.cumsum(1)
+    turns = torch.stack([rows / rows[-1:], columns / columns[:, -1:]], -1)
+    periods = 10000 ** (torch.arange(WIDTH // 4, device=features.device) / (WIDTH // 4))
+    angles = 2 * math.pi * turns[..., None] / periods
+    return torch.stack([angles.sin(), angles.cos()], -1).reshape(1, -1, WIDTH)
+
+
+class Detr(nn.Module):
+    """The frozen object detector."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__()
+        self.backbone = resnet50()
+        self.backbone.avgpool = self.backbone.fc = None
+        self.input_projection = nn.Conv2d(2048, WIDTH, 1)
+        self.encoder = nn.ModuleList(EncoderLayer(WIDTH, 8, 2048) for _ in range(6))
+        self.decoder = nn.ModuleList(DecoderLayer(WIDTH, 8, 2048) for _ in range(6))
+        self.query_position_embeddings = nn.Embedding(100, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.class_labels_classifier = nn.Linear(WIDTH, 92)
+        self.bbox_predictor = nn.Sequential(
+            nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(),
+            nn.Linear(WIDTH, 4),
+        )  # fmt: skip
+        load_pretrained(self, source, _RENAMES)
+        self.eval().requires_grad_(False)
+        self._fold_batch_norms()
+
+    def _fold_batch_norms(self) -> None:
+        for parent in list(self.backbone.modules()):
+            children = list(parent.named_children())
+            for (conv_name, conv), (name, norm) in zip(children, children[1:], strict=False):
+                if isinstance(norm, nn.BatchNorm2d):
+                    setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
+                    setattr(parent, name, nn.Identity())
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return confidences, COCO classes, normalised xyxy boxes and features, the surest first."""
+        x = standardize(images)
+        for stage in self.backbone.children():
+            x = stage(x)
+        positions = sine_positions(x)
+        memory = self.input_projection(x).flatten(2).transpose(1, 2)  # (batch, cells, WIDTH)
+        for layer in self.encoder:
+            memory = layer(memory, positions)
+
+        queries = self.query_position_embeddings.weight[None].expand(images.shape[0], -1, -1)
+        x, keys = torch.zeros_like(queries), memory + positions
+        for layer in self.decoder:
+            x = layer(x, queries, keys, memory)
+        x = self.norm(x)
+
+        confidences, classes = self.class_labels_classifier(x).float().softmax(-1)[..., :-1].max(-1)
+        confidences, best = confidences.topk(MAX_OBJECTS)
+        features = x.gather(1, best[..., None].expand(-1, -1, WIDTH))
+        with torch.autocast(images.device.type, enabled=False):  # 16 bits would cost pixels.
+            boxes = box_convert(self.bbox_predictor(features.float()).sigmoid(), "cxcywh", "xyxy")
+        return confidences, classes.gather(1, best), boxes.clamp(0, 1), features

@@ -1,0 +1,33 @@
+"""Finds the files of the two frozen backbones."""
+
+import os
+from pathlib import Path
+
+from gaze_perception.errors import GazeError
+
+DETECTOR = "facebook/detr-resnet-50"
+ENCODER = "facebook/dinov2-small"
+# The shipped weights fit these exact files, and a pinned file in the cache needs no network.
+REVISIONS = {
+    DETECTOR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    ENCODER: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+
+
+def pretrained_file(source: str) -> Path:
+    """Return `model.safetensors` of a folder, or of a Hugging Face model, downloaded once."""
+    folder = Path(source).expanduser()
+    if (folder / "model.safetensors").is_file():
+        return folder / "model.safetensors"
+    fix = "Connect to the network once, or name a folder that holds its model.safetensors."
+    if folder.exists():
+        raise GazeError(f"The backbone folder {source} has no model.safetensors. {fix}")
+
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source, "model.safetensors", revision=REVISIONS.get(source)))
+    except Exception as error:  # The hub's HTTP client, and so its errors, change with its version.
+        cause = type(error).__name__
+        raise GazeError(f"Cannot get the backbone {source} ({cause}). {fix}") from error

@@ -1,0 +1,88 @@
+"""The one way from a frame to a result."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gaze_perception.arrays import Array
+from gaze_perception.errors import GazeError
+from gaze_perception.frame import Frame
+from gaze_perception.geometry.boxes import distinct, sizes
+from gaze_perception.result import Result
+from gaze_perception.runtime.choice import load_runtime
+from gaze_perception.runtime.interface import Runtime
+from gaze_perception.settings import Settings
+from gaze_perception.stages.heads import box_array, find_heads, read_heads
+from gaze_perception.stages.scene import see_scene
+from gaze_perception.stages.targets import find_targets
+from gaze_perception.stream import Stream
+
+MAX_GIVEN_HEADS = 100
+
+
+class Pipeline:
+    """Says what each person in a frame looks at. Use it from one thread at a time."""
+
+    def __init__(self, runtime: Runtime, settings: Settings) -> None:
+        self.runtime = runtime
+        self.settings = settings
+
+    @classmethod
+    def load(cls, settings: Settings | None = None, **changes: Any) -> "Pipeline":
+        """Load the model. Keywords change single settings, as in `load(device="cpu")`."""
+        settings = Settings.from_mapping(vars(settings or Settings()) | changes)
+        return cls(load_runtime(settings), settings)
+
+    def stream(self) -> Stream:
+        """Start following the people in one camera's frames."""
+        return Stream(self.runtime, self.settings)
+
+    def __call__(self, frame: Frame, heads_px: ArrayLike | None = None) -> Result:
+        """Process a frame by itself. Given (n, 4) head boxes, the gazes are theirs, in order."""
+        given_px = _checked_boxes([] if heads_px is None else heads_px, frame)
+        if not self.settings.use_depth:
+            frame = replace(frame, depth_m=None)
+        scene = see_scene(self.runtime, frame)
+        heads = read_heads(self.runtime, frame, given_px, refine=False)
+
+        # Other people stay in the scene as targets, also when only some heads are asked for.
+        guesses_px = scene.likely_heads() * frame.box_scale
+        found = find_heads(
+            self.runtime, frame, guesses_px[_new(guesses_px, given_px)], self.settings
+        )
+        heads += [found[index] for index in _new(box_array(found), given_px)]
+
+        bodies = scene.bodies_of(box_array(heads) / frame.box_scale)
+        threshold = self.settings.eye_contact_threshold
+        heads = [
+            replace(x, person_id=index, body=body, eye_contact=x.contact_probability >= threshold)
+            for index, (x, body) in enumerate(zip(heads, bodies, strict=True))
+        ]
+        result = find_targets(self.runtime, frame, scene, heads)
+        return result if heads_px is None else replace(result, gazes=result.gazes[: len(given_px)])
+
+
+def _new(boxes: Array, known: Array) -> list[int]:
+    """Return the boxes that repeat no known one."""
+    kept = distinct(np.concatenate([known, boxes]))
+    return [index - len(known) for index in kept if index >= len(known)]
+
+
+def _checked_boxes(heads_px: ArrayLike, frame: Frame) -> Array:
+    boxes = np.asarray(heads_px, float)
+    if boxes.size and (boxes.ndim != 2 or boxes.shape[1] != 4 or len(boxes) > MAX_GIVEN_HEADS):
+        raise GazeError(
+            f"The head boxes have the shape {boxes.shape}. "
+            f"Give at most {MAX_GIVEN_HEADS} rows of x0, y0, x1, y1."
+        )
+    boxes = boxes.reshape(-1, 4)
+    for box in boxes:
+        shown = sizes(box.clip(0, frame.box_scale))
+        if not (shown.min() >= 2 and sizes(box).max() <= 2 * frame.box_scale.max()):
+            raise GazeError(
+                f"The head box {box.tolist()} does not fit the {frame.width}x{frame.height} "
+                "picture. Give x0, y0, x1, y1 in pixels, top left corner first."
+            )
+    return boxes

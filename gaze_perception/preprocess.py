@@ -1,0 +1,64 @@
+"""Cuts and scales a picture into the network's inputs, the same way in training and in use."""
+
+import math
+
+import cv2
+import numpy as np
+
+from gaze_perception.arrays import Array
+
+SCENE_PX = 224
+CROP_PX = 112
+CROP_MARGIN = 1.5
+DETECTOR_PIXELS = 640 * 480
+HEATMAP_SIDE = 64
+_PADDING = (124, 116, 104)  # ImageNet's mean colour, which the backbones see as zero.
+
+
+def resize(image: Array, width: int, height: int) -> Array:
+    """Scale without aliasing. Halving first is several times faster than one area filter."""
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, (width, height))
+
+
+def detector_image(color: Array) -> Array:
+    """Scale to about the area of VGA, in whole cells of the detector's 32 px grid."""
+    height, width = color.shape[:2]
+    stretch = math.sqrt(min(max(width / height, 0.25), 4))
+    cells = math.sqrt(DETECTOR_PIXELS) / 32
+    return resize(color, 32 * round(cells * stretch), 32 * round(cells / stretch))
+
+
+def scene_image(color: Array) -> Array:
+    """Squeeze the whole picture into the encoder's square."""
+    return resize(color, SCENE_PX, SCENE_PX)
+
+
+def _crop_square(box_px: Array) -> tuple[int, int, int]:
+    x0, y0, x1, y1 = (float(value) for value in box_px)
+    side = max(round(CROP_MARGIN * max(x1 - x0, y1 - y0)), 2)
+    return round((x0 + x1 - side) / 2), round((y0 + y1 - side) / 2), side
+
+
+def head_crop(color: Array, box_px: Array) -> Array:
+    """Cut a square around a head, padded where it leaves the picture."""
+    left, top, side = _crop_square(box_px)
+    inside = color[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+    if inside.shape[:2] != (side, side):
+        square = np.full((side, side, 3), _PADDING, np.uint8)
+        square[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+        inside = square
+    return resize(inside, CROP_PX, CROP_PX)
+
+
+def box_to_crop(box_px: Array, cropped_box_px: Array) -> Array:
+    """Express a box in the crop of another, where the crop spans 0 to 1."""
+    left, top, side = _crop_square(cropped_box_px)
+    return (box_px - np.array([left, top, left, top])) / side
+
+
+def box_from_crop(box: Array, cropped_box_px: Array) -> Array:
+    """Undo `box_to_crop`."""
+    left, top, side = _crop_square(cropped_box_px)
+    return box * side + np.array([left, top, left, top])

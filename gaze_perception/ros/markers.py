@@ -1,0 +1,74 @@
+"""Shows each person with depth in RViz: head, cone, ray, target and label."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import Point
+from scipy.linalg import null_space
+from visualization_msgs.msg import Marker, MarkerArray
+
+from gaze_perception.drawing.overlay import caption, person_color
+from gaze_perception.result import Gaze, Result
+from gaze_perception.ros.messages import set_xyz
+
+_CONE_SIDE_M = 0.3
+_OPEN_RAY_M = 1.0
+_TURNS = np.linspace(0, 2 * math.pi, 17)
+_LIFETIME = Duration(sec=2)  # Clears the view when the camera or the node stops.
+
+
+class Markers:
+    """Makes each frame's markers, and deletes those of the frame before that are gone."""
+
+    def __init__(self, cone_angle_deg: float) -> None:
+        self._half_angle_rad = math.radians(cone_angle_deg) / 2
+        self._shown: set[tuple[str, int]] = set()
+
+    def update(self, result: Result, header: Any) -> Any:
+        """Return the MarkerArray."""
+        markers = [x for gaze in result.gazes if gaze.has_depth for x in self._of(gaze, header)]
+        shown = {(marker.ns, marker.id) for marker in markers}
+        markers += [
+            Marker(header=header, ns=name, id=person, action=Marker.DELETE)
+            for name, person in sorted(self._shown - shown)
+        ]
+        self._shown = shown
+        return MarkerArray(markers=markers)
+
+    def _of(self, gaze: Gaze, header: Any) -> Iterator[Any]:
+        def marker(
+            name: str,
+            shape: int,
+            scale: Any,
+            at: Any = (0, 0, 0),
+            points: Any = (),
+            alpha: float = 1,
+        ) -> Any:
+            made = Marker(header=header, ns=name, id=gaze.person_id, type=shape, lifetime=_LIFETIME)
+            set_xyz(made.scale, scale)
+            set_xyz(made.pose.position, at)
+            made.points = [set_xyz(Point(), point) for point in points]
+            made.color.r, made.color.g, made.color.b = (x / 255 for x in person_color(made.id))
+            made.color.a = float(alpha)
+            return made
+
+        origin, direction = np.array(gaze.origin), np.array(gaze.direction)
+        yield marker("head", Marker.SPHERE, [0.18] * 3, origin, alpha=0.8)
+
+        across = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) @ null_space(direction[None]).T
+        ways = direction * math.cos(self._half_angle_rad) + across * math.sin(self._half_angle_rad)
+        rim = origin + _CONE_SIDE_M * ways
+        triangles = [x for i in range(len(rim) - 1) for x in (origin, rim[i], rim[i + 1])]
+        yield marker("cone", Marker.TRIANGLE_LIST, [1] * 3, points=triangles, alpha=0.2)
+
+        end = gaze.target_point if gaze.has_target_point else origin + _OPEN_RAY_M * direction
+        yield marker("ray", Marker.ARROW, (0.012, 0.04, 0.06), points=(origin, end))
+        if gaze.has_target_point:
+            yield marker("target", Marker.SPHERE, [0.08] * 3, end)
+
+        label = marker("label", Marker.TEXT_VIEW_FACING, (0, 0, 0.09), origin - (0, 0.25, 0))
+        label.text = caption(gaze)
+        yield label

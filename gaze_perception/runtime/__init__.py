@@ -1,0 +1,1 @@
+"""The network made fast: OpenVINO on a CPU, half precision on a GPU."""

@@ -1,0 +1,97 @@
+"""Marks the network's heavy layers for int8, from input ranges that ship with the weights.
+
+The photos that the ranges come from cannot be shipped, which rules out calibrating on the
+user's machine.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torchvision.models.resnet import Bottleneck
+
+from gaze_perception.model.network import Network
+
+
+def _quantized_inputs(network: Network) -> Iterator[tuple[str, nn.Module]]:
+    """Yield the modules whose input becomes int8."""
+    for name, module in network.named_modules():
+        if name.startswith("detector.backbone"):
+            # A block's input also feeds its shortcut, so that whole stages stay in int8.
+            if isinstance(module, Bottleneck) or name.endswith(("conv2", "conv3", "bone.conv1")):
+                yield name, module
+        elif name == "detector.input_projection" or (
+            isinstance(module, nn.Linear)
+            and name.startswith(
+                ("detector.encoder", "detector.decoder", "encoder.", "reader.blocks")
+            )
+        ):
+            yield name, module
+
+
+@torch.no_grad()
+def calibrate(network: Network, examples: Iterable[tuple[Tensor, Tensor, Tensor]]) -> None:
+    """Set `network.ranges` from (detector image, scene image, head crops) examples."""
+    seen = defaultdict(list)
+
+    def record(name: str, module: nn.Module, inputs: tuple[Tensor]) -> None:
+        channels = inputs[0].shape[-1] if isinstance(module, nn.Linear) else 1
+        seen[name].append(torch.stack(inputs[0].reshape(-1, channels).aminmax(dim=0)))
+
+    hooks = [
+        module.register_forward_pre_hook(partial(record, name))
+        for name, module in _quantized_inputs(network)
+    ]
+    for detector_image, scene_image, crops in examples:
+        network.scene_pass(detector_image, scene_image)
+        network.head_pass(crops)
+    for hook in hooks:
+        hook.remove()
+    network.ranges = {name: torch.stack(ranges).mean(0) for name, ranges in seen.items()}
+
+
+class _Rounded(nn.Module):
+    """A module behind the fake quantisation that OpenVINO turns into real int8."""
+
+    def __init__(self, module: nn.Module, ranges: Tensor) -> None:
+        super().__init__()
+        self.module = module
+        self.evening = None
+        if isinstance(module, nn.Linear):
+            # A few channels dwarf the rest. Move part of that into the weights (SmoothQuant).
+            peaks = ranges.abs().amax(0)
+            self.evening = peaks.clamp(min=float(peaks.median())) ** -0.5
+            module.weight.div_(self.evening)
+            ranges = ranges * self.evening
+        low, high = min(float(ranges.min()), 0), max(float(ranges.max()), 1e-6)
+        self.step = (high - low) / 255
+        self.zero = round(-low / self.step)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x if self.evening is None else x * self.evening
+        x = self.module(torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255))
+        return x
+
+
+class _RoundedWeight(nn.Module):
+    def __init__(self, weight: Tensor, limit: int) -> None:
+        super().__init__()
+        self.steps = weight.flatten(1).abs().amax(1).clamp(min=1e-8) / limit
+        self.zeros = torch.zeros(len(weight), dtype=torch.int32)
+
+    def forward(self, weight: Tensor) -> Tensor:
+        return torch.fake_quantize_per_channel_affine(weight, self.steps, self.zeros, 0, -128, 127)
+
+
+def quantize(network: Network, *, weight_limit: int) -> None:
+    """Rewrite `network` in place for export, with weights rounded to +-`weight_limit`."""
+    chosen = [(name, x) for name, x in _quantized_inputs(network) if name in network.ranges]
+    for name, module in reversed(chosen):  # Children first, while their names still hold.
+        parent, _, child = name.rpartition(".")
+        setattr(network.get_submodule(parent), child, _Rounded(module, network.ranges[name]))
+    for layer in {layer for _, module in chosen for layer in module.modules()}:
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            rounding = _RoundedWeight(layer.weight, weight_limit)
+            nn.utils.parametrize.register_parametrization(layer, "weight", rounding)

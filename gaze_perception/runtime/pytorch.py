@@ -1,0 +1,38 @@
+"""Runs the network as it is defined: in full precision on a CPU, in half precision on a GPU."""
+
+import torch
+
+from gaze_perception.arrays import Array
+from gaze_perception.model.network import Network
+from gaze_perception.runtime.interface import Pass, weights_path
+from gaze_perception.settings import Settings
+
+
+def load_network(settings: Settings) -> Network:
+    """Return the trained network."""
+    network = Network(settings.detector, settings.encoder, settings.cone_angle_deg)
+    network.load(weights_path(settings))
+    return network.requires_grad_(False)
+
+
+class TorchRuntime:
+    """The PyTorch runtime."""
+
+    def __init__(self, settings: Settings, device: str) -> None:
+        self.on_gpu = device == "cuda"
+        self.description = (
+            f"PyTorch on CUDA ({torch.cuda.get_device_name()}), half precision"
+            if self.on_gpu
+            else "PyTorch on the CPU, full precision"
+        )
+        self._device = device
+        self._network = load_network(settings).to(device)
+
+    @torch.inference_mode()
+    def run(self, name: Pass, *inputs: Array) -> list[Array]:
+        """Return the outputs of one pass."""
+        tensors = [torch.tensor(array, device=self._device) for array in inputs]
+        # The target pass is geometry in metres, which half precision would coarsen.
+        with torch.autocast(self._device, enabled=self.on_gpu and name != "target_pass"):
+            outputs = getattr(self._network, name)(*tensors)
+        return [(x.float() if x.is_floating_point() else x).cpu().numpy() for x in outputs]

@@ -1,0 +1,105 @@
+"""The one set of settings that the node, the command line and Python share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gaze_perception.errors import GazeError
+from gaze_perception.files import read_text
+from gaze_perception.model.pretrained import DETECTOR, ENCODER
+
+_ROS_OWN = ("use_sim_time", "qos_overrides", "start_type_description_service")
+
+
+def _setting(default: Any, description: str, **limits: Any) -> Any:
+    return field(default=default, metadata={"description": description, **limits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is also a parameter of the node and an argument of its launch file."""
+
+    color_topic: str = _setting("", "Colour images, raw or compressed. Empty: find the topic.")
+    depth_topic: str = _setting("", "Depth images, aligned to colour. Empty: find the topic.")
+    camera_info_topic: str = _setting("", "Colour intrinsics. Empty: beside the colour topic.")
+    use_depth: bool = _setting(True, "False gives results from colour alone.")
+    sync_tolerance_sec: float = _setting(
+        0.02, "How far the stamps of a colour and a depth image may differ.", range=(0, 1)
+    )
+    device: str = _setting(
+        "auto",
+        "Where to compute. auto takes CUDA if there is one.",
+        choices=("auto", "cpu", "cuda"),
+    )
+    runtime: str = _setting(
+        "auto",
+        "auto takes PyTorch on CUDA and OpenVINO on a CPU.",
+        choices=("auto", "torch", "openvino"),
+    )
+    model: str = _setting("", "A weights file from gaze train. Empty: the shipped one.")
+    detector: str = _setting(DETECTOR, "DETR-R50: a Hugging Face name, or a folder.")
+    encoder: str = _setting(ENCODER, "DINOv2-small: a Hugging Face name, or a folder.")
+    cone_angle_deg: float = _setting(120.0, "The gaze cone's full angle.", range=(1, 180))
+    head_threshold: float = _setting(0.5, "The least confidence in a head.", range=(0.01, 0.99))
+    eye_contact_threshold: float = _setting(
+        0.5, "The probability at which eye contact starts.", range=(0.01, 0.99)
+    )
+    max_people: int = _setting(16, "The most heads to follow; the largest win.", range=(1, 40))
+    scene_max_age_sec: float = _setting(
+        0.5, "How long objects are reused while the picture stays the same.", range=(0, 10)
+    )
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value, kind = getattr(self, entry.name), type(entry.default)
+            if kind is float and type(value) is int:
+                value = float(value)
+            elif kind is str and isinstance(value, Path):
+                value = str(value)
+            choices, limits = entry.metadata.get("choices"), entry.metadata.get("range")
+            if choices:
+                value = str(value).lower()
+                valid, wanted = value in choices, "one of " + ", ".join(choices)
+            elif limits:
+                valid = type(value) is kind and limits[0] <= value <= limits[1]
+                number = "a whole number" if kind is int else "a number"
+                wanted = f"{number} from {limits[0]} to {limits[1]}"
+            else:
+                valid, wanted = type(value) is kind, "true or false" if kind is bool else "text"
+            if not valid:
+                raise GazeError(f"The setting {entry.name} is {value!r}. Make it {wanted}.")
+            object.__setattr__(self, entry.name, value)
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, Any]) -> "Settings":
+        """Take settings by name. A misspelt one is an error, not a silent default."""
+        names = [entry.name for entry in fields(cls)]
+        ours = {key: value for key, value in values.items() if not str(key).startswith(_ROS_OWN)}
+        for key in ours:
+            if key not in names:
+                nearest = get_close_matches(str(key).lower(), names, 1, cutoff=0)[0]
+                raise GazeError(f"There is no setting {key}. Did you mean {nearest}?")
+        return cls(**ours)
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Settings":
+        """Read the node's section of a ROS 2 parameter file."""
+        fix = "Start from config/gaze.yaml."
+        try:
+            document = yaml.safe_load(read_text(path))
+        except yaml.YAMLError as error:
+            raise GazeError(f"{path} is not YAML: {' '.join(str(error).split())}. {fix}") from error
+        sections = [
+            section["ros__parameters"] or {}
+            for node, section in (document.items() if isinstance(document, dict) else ())
+            if str(node).rpartition("/")[2] in ("**", "*", "gaze")
+            and isinstance(section, dict)
+            and isinstance(section.get("ros__parameters", ()), dict | None)
+        ]
+        if not sections:
+            raise GazeError(f"{path} has no ros__parameters for the node gaze or /**. {fix}")
+        return cls.from_mapping({key: value for part in sections for key, value in part.items()})

@@ -1,0 +1,1 @@
+"""Turns photos, videos, folders, bags and messages into frames."""

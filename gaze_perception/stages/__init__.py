@@ -1,0 +1,1 @@
+"""The steps from a frame to a result: scene, heads, targets."""

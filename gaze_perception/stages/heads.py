@@ -1,0 +1,101 @@
+"""The head pass: each head's box, direction, eye contact and depth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from gaze_perception.arrays import Array
+from gaze_perception.frame import Frame
+from gaze_perception.geometry.boxes import areas, centers, distinct, ious, sizes
+from gaze_perception.geometry.depth import HEAD_SIZE_M, head_depth
+from gaze_perception.preprocess import box_from_crop, head_crop
+from gaze_perception.result import NO_ID
+from gaze_perception.runtime.interface import Runtime
+from gaze_perception.settings import Settings
+
+_SETTLED_IOU = 0.65  # A crop that was further off than this is read again.
+_MIN_SIDE_PX = 4
+_HEAD_ASPECT = 1.25
+
+
+@dataclass(frozen=True)
+class Head:
+    """One head in one frame."""
+
+    box_px: Array
+    confidence: float
+    direction: Array  # as in the crop
+    concentration: float
+    contact_logit: float
+    depth_m: float  # 0 where there is none
+    person_id: int = NO_ID
+    body: int = -1  # row of the scene
+    eye_contact: bool = False
+
+    @property
+    def contact_probability(self) -> float:
+        """How likely the person is to look at the camera."""
+        return float(expit(self.contact_logit))
+
+    def eyes_px(self) -> Array:
+        """Estimate the point between the eyes, which moves off the centre as the head turns."""
+        point = centers(self.box_px) + sizes(self.box_px) * self.direction[:2] * (0.25, 0.1)
+        if self.box_px[1] < 1:  # Cut by the top edge, so count up from the chin.
+            chin = self.box_px[3] - _HEAD_ASPECT * sizes(self.box_px)[0] / 2
+            point[1] = min(point[1], max(chin, 0))
+        return point
+
+
+def box_array(heads: Sequence[Head]) -> Array:
+    """Return the heads' boxes in pixels, (heads, 4), also of no heads."""
+    return np.array([head.box_px for head in heads]).reshape(-1, 4)
+
+
+def read_heads(runtime: Runtime, frame: Frame, boxes_px: Array, *, refine: bool) -> list[Head]:
+    """Read the crop around each box."""
+    if not len(boxes_px):
+        return []
+    crops = np.stack([head_crop(frame.color, box) for box in boxes_px])
+    heads = []
+    for box, refined, logit, direction, concentration, contact in zip(
+        boxes_px, *runtime.run("head_pass", crops), strict=True
+    ):
+        if refine:
+            box = box_from_crop(refined, box).clip(0, frame.box_scale)
+        confidence = float(expit(logit)) if sizes(box).min() >= _MIN_SIDE_PX else 0.0
+        depth_m = 0.0
+        if frame.depth_m is not None:
+            expected_m = HEAD_SIZE_M * frame.intrinsics.fy / max(sizes(box).max(), 1)
+            depth_m = head_depth(frame.depth_m, box / frame.box_scale, expected_m)
+        heads.append(
+            Head(box, confidence, direction, float(concentration), float(contact), depth_m)
+        )
+    return heads
+
+
+def find_heads(
+    runtime: Runtime, frame: Frame, guesses_px: Array, settings: Settings, ids: Sequence[int] = ()
+) -> list[Head]:
+    """Return the heads at guessed boxes, of which the first may have `ids` and win over repeats."""
+    order = np.array(distinct(guesses_px), int)
+    by_size = np.lexsort((-areas(guesses_px[order]), order >= len(ids)))
+    order = np.sort(order[by_size][: 2 * settings.max_people])
+    heads = read_heads(runtime, frame, guesses_px[order], refine=True)
+
+    fits = ious(box_array(heads), guesses_px[order]).diagonal()
+    hopeful = np.array([head.confidence > settings.head_threshold / 5 for head in heads], bool)
+    again = np.flatnonzero((fits < _SETTLED_IOU) & hopeful)
+    second = read_heads(runtime, frame, box_array(heads)[again], refine=True)
+    for index, head in zip(again, second, strict=True):
+        heads[index] = head
+
+    heads = [
+        replace(head, person_id=ids[guess]) if guess < len(ids) else head
+        for guess, head in zip(order, heads, strict=True)
+        if head.confidence >= settings.head_threshold
+    ]
+    heads = [heads[index] for index in distinct(box_array(heads))]
+    largest = np.argsort(-areas(box_array(heads)))[: settings.max_people]
+    return [heads[index] for index in sorted(largest)]

@@ -1,0 +1,74 @@
+"""The scene pass: objects, likely heads, and the tokens that heatmaps are read from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaze_perception.arrays import Array, floats
+from gaze_perception.frame import Frame
+from gaze_perception.geometry.boxes import centers, distinct, ious, match_bodies, sizes
+from gaze_perception.geometry.depth import object_depth
+from gaze_perception.model import coco
+from gaze_perception.preprocess import detector_image, scene_image
+from gaze_perception.result import NO_POINT, SceneObject, vector
+from gaze_perception.runtime.interface import Runtime
+
+# Low, since the head pass checks each such person for a head.
+_MIN_PERSON_CONFIDENCE = 0.2
+_DUPLICATE_IOU = 0.75
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One row a detector query. Boxes are normalised, and `objects` is keyed by row."""
+
+    confidences: Array
+    classes: Array
+    boxes: Array
+    features: Array
+    head_boxes: Array
+    tokens: Array
+    depths_m: Array
+    objects: dict[int, SceneObject]
+
+    @property
+    def _people(self) -> Array:
+        person = (self.classes == coco.PERSON) & (self.confidences > _MIN_PERSON_CONFIDENCE)
+        return np.asarray(self.confidences * person)
+
+    def likely_heads(self) -> Array:
+        """Return a head box for each person, the surest first."""
+        boxes = self.head_boxes[self._people > 0]
+        return boxes[distinct(boxes)]
+
+    def bodies_of(self, head_boxes: Array) -> Array:
+        """Return the row of each head's body, or -1."""
+        return match_bodies(head_boxes, self.boxes, self._people)
+
+
+def see_scene(runtime: Runtime, frame: Frame) -> Scene:
+    """Run the detector and the scene encoder."""
+    images = detector_image(frame.color)[None], scene_image(frame.color)[None]
+    outputs = (output[0] for output in runtime.run("scene_pass", *images))
+    confidences, classes, boxes, features, head_boxes, tokens = outputs
+    repeats = (ious(boxes, boxes) > _DUPLICATE_IOU) & (classes[:, None] == classes)
+    confidences = floats(confidences * ~np.tril(repeats, -1).any(1))
+
+    camera = frame.intrinsics
+    depths_m, objects = np.zeros_like(confidences), {}
+    for row in np.flatnonzero(confidences > coco.MIN_CONFIDENCE).tolist():
+        box_px = boxes[row] * frame.box_scale
+        depth_m = 0.0 if frame.depth_m is None else object_depth(frame.depth_m, boxes[row])
+        width_m, height_m = sizes(box_px) / (camera.fx, camera.fy) * depth_m
+        depths_m[row] = depth_m
+        objects[row] = SceneObject(
+            id=len(objects),
+            external_id="",
+            label=coco.LABELS[classes[row]],
+            confidence=float(confidences[row]),
+            box_px=vector(box_px),
+            has_depth=depth_m > 0,
+            center=vector(camera.back_project(centers(box_px), depth_m)) if depth_m else NO_POINT,
+            size=vector(np.array([width_m, height_m, min(width_m, height_m)])),
+        )
+    return Scene(confidences, classes, boxes, features, head_boxes, tokens, depths_m, objects)

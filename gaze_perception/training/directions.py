@@ -1,0 +1,68 @@
+"""What a label in a photo says about a 3D gaze direction.
+
+In a crop's frame the labelled point gives the direction's azimuth exactly. Its elevation, the
+angle out of the crop's plane and away from the camera, is only known as nearer, level or farther.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gaze_perception.arrays import Array, floats
+from gaze_perception.geometry import cone
+from gaze_perception.geometry.boxes import centers
+from gaze_perception.geometry.camera import Camera
+from gaze_perception.sources.labels import OUTSIDE
+from gaze_perception.training.heads import Heads
+
+_ELEVATIONS_RAD = torch.deg2rad(torch.arange(-87.5, 90, 5))
+_LEVEL_RAD, _VAGUENESS_RAD = math.radians(20), math.radians(7)
+_WRONG_LABELS = 0.02
+
+
+def depth_label_odds() -> Tensor:
+    """Return how likely each of DEPTHS is at each elevation: (depths, elevations)."""
+    nearer = ((-_LEVEL_RAD - _ELEVATIONS_RAD) / _VAGUENESS_RAD).sigmoid()
+    farther = ((_ELEVATIONS_RAD - _LEVEL_RAD) / _VAGUENESS_RAD).sigmoid()
+    return torch.stack([nearer, 1 - nearer - farther, farther, torch.ones_like(nearer)])
+
+
+def draw_elevations(depths: Array, random: np.random.Generator) -> Array:
+    """Draw an elevation that fits each depth label."""
+    odds = (depth_label_odds() * _ELEVATIONS_RAD.cos() ** 2).log().numpy()[depths]
+    return floats(_ELEVATIONS_RAD.numpy()[(odds + random.gumbel(size=odds.shape)).argmax(-1)])
+
+
+def label_azimuths(heads: Heads, sizes_px: Array) -> Array:
+    """Return the way to each labelled point as a unit vector in the crop, or NaN."""
+    cameras = np.stack([Camera.assumed(*size).normalized() for size in sizes_px])[heads.photos]
+    ends = np.stack([centers(heads.boxes), heads.points], 1)
+    rays = cone.rays_through(torch.from_numpy(floats(ends)), torch.from_numpy(cameras))
+    azimuths = cone.unit(cone.to_crop(rays[:, 1], rays[:, 0])[:, :2]).numpy()
+    on_head = ((heads.points >= heads.boxes[:, :2]) & (heads.points <= heads.boxes[:, 2:])).all(1)
+    azimuths[on_head & (heads.targets == OUTSIDE)] = np.nan
+    return azimuths
+
+
+def _density(cosines: Tensor, concentrations: Tensor) -> Tensor:
+    """Von Mises-Fisher on the sphere, mixed with a little of the uniform."""
+    peak = concentrations / (2 * math.pi * (1 - torch.exp(-2 * concentrations)))
+    density = peak * torch.exp(concentrations * (cosines - 1))
+    return (1 - _WRONG_LABELS) * density + _WRONG_LABELS / (4 * math.pi)
+
+
+def point_loss(
+    directions: Tensor, concentrations: Tensor, azimuths: Tensor, depths: Tensor
+) -> Tensor:
+    """Return each label's negative log likelihood, summed over the elevations that fit it."""
+    along = (directions[:, :2] * azimuths).sum(-1, keepdim=True)
+    cosines = along * _ELEVATIONS_RAD.cos() + directions[:, 2:] * _ELEVATIONS_RAD.sin()
+    weights = depth_label_odds()[depths] * _ELEVATIONS_RAD.cos() * math.radians(5)
+    return -(_density(cosines, concentrations[:, None]) * weights).sum(-1).log()
+
+
+def camera_loss(directions: Tensor, concentrations: Tensor) -> Tensor:
+    """Return the negative log likelihood of looking straight at the camera."""
+    return -_density(-directions[:, 2], concentrations).log()

@@ -1,0 +1,5 @@
+"""colcon needs this file. The metadata is in setup.cfg."""
+
+from setuptools import setup
+
+setup()
