@@ -55,10 +55,10 @@ def head_crop(color: Array, box_px: Array) -> Array:
 def box_to_crop(box_px: Array, cropped_box_px: Array) -> Array:
     """Express a box in the crop of another, where the crop spans 0 to 1."""
     left, top, side = _crop_square(cropped_box_px)
-    return (box_px - np.array([left, top, left, top])) / side
+    return np.asarray((box_px - (left, top, left, top)) / side)
 
 
 def box_from_crop(box: Array, cropped_box_px: Array) -> Array:
     """Undo `box_to_crop`."""
     left, top, side = _crop_square(cropped_box_px)
-    return box * side + np.array([left, top, left, top])
+    return np.asarray(box * side + (left, top, left, top))

@@ -16,7 +16,7 @@ from gaze_perception.pipeline import Pipeline
 
 def score_people(pipeline: Pipeline, examples: Sequence[Example]) -> dict[str, Array]:
     """Return each figure for each person. Heads are given for all but `heads_found`."""
-    scores = defaultdict(list)
+    scores: dict[str, list[float]] = defaultdict(list)
     for example in tqdm(examples, "evaluating", unit="picture", disable=None):
         frame = Frame(example.read())
         size = frame.width, frame.height

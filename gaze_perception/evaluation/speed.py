@@ -30,7 +30,7 @@ def times_ms(process: Callable[[Frame], Any], frames: Iterable[Frame], runs: int
         start = time.perf_counter()
         process(frame)
         times.append(time.perf_counter() - start)
-    return 1000 * np.array(times[2:])
+    return np.multiply(times[2:], 1000)
 
 
 def load_baseline(*, on_gpu: bool) -> Callable[[Frame], Any]:

@@ -8,7 +8,7 @@ from gaze_perception.arrays import Array
 
 def centers(boxes: Array) -> Array:
     """Return the middle of each box."""
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
+    return np.asarray((boxes[..., :2] + boxes[..., 2:]) / 2)
 
 
 def sizes(boxes: Array) -> Array:

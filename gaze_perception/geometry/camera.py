@@ -49,7 +49,7 @@ class Camera:
     def back_project(self, point_px: Array, depth_m: float) -> Array:
         """Return the point in metres that a pixel shows at a depth along z."""
         x, y = point_px
-        return np.array([(x - self.cx) / self.fx, (y - self.cy) / self.fy, 1.0]) * depth_m
+        return np.multiply([(x - self.cx) / self.fx, (y - self.cy) / self.fy, 1.0], depth_m)
 
     def project(self, point_m: Array) -> Array:
         """Return the pixel that shows a point in front of the camera."""

@@ -56,7 +56,7 @@ def cosines(origins: Tensor, directions: Tensor, points: Tensor) -> Tensor:
 
 
 def cone_scores(origins: Tensor, directions: Tensor, points: Tensor, *, angle_rad: float) -> Tensor:
-    """Score each point by its cosine to each gaze, and 0 outside the cone (Tonini et al., eq. 1)."""
+    """Score points by their cosine to each gaze, and 0 outside the cone (Tonini et al., eq. 1)."""
     scores = cosines(origins, directions, points)
     return scores * (scores >= math.cos(angle_rad / 2))
 

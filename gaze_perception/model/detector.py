@@ -1,6 +1,7 @@
 """DETR with a ResNet-50 (Carion et al. 2020): objects and their features."""
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -58,13 +59,13 @@ class Detr(nn.Module):
     def _fold_batch_norms(self) -> None:
         for parent in list(self.backbone.modules()):
             children = list(parent.named_children())
-            for (conv_name, conv), (name, norm) in zip(children, children[1:], strict=False):
+            for (conv_name, conv), (name, norm) in pairwise(children):
                 if isinstance(norm, nn.BatchNorm2d):
                     setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
                     setattr(parent, name, nn.Identity())
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Return confidences, COCO classes, normalised xyxy boxes and features, the surest first."""
+        """Return confidences, classes, normalised xyxy boxes and features, the surest first."""
         x = standardize(images)
         for stage in self.backbone.children():
             x = stage(x)

@@ -39,8 +39,8 @@ class Block(nn.Module):
         """Transform (batch, tokens, WIDTH)."""
         normed = self.norm1(x)
         x = x + self.layer_scale1 * self.attention(normed, normed, normed, None)
-        x = x + self.layer_scale2 * self.mlp(self.norm2(x))
-        return x
+        output: Tensor = x + self.layer_scale2 * self.mlp(self.norm2(x))
+        return output
 
 
 class Dinov2(nn.Module):

@@ -53,13 +53,13 @@ class EncoderLayer(nn.Module):
     def attend_self(self, x: Tensor, position: Tensor, bias: Tensor | None) -> Tensor:
         """Let the tokens attend to each other."""
         placed = x + position
-        x = self.self_attn_layer_norm(x + self.self_attn(placed, placed, x, bias))
-        return x
+        output: Tensor = self.self_attn_layer_norm(x + self.self_attn(placed, placed, x, bias))
+        return output
 
     def feed_forward(self, x: Tensor) -> Tensor:
         """Transform each token."""
-        x = self.final_layer_norm(x + self.fc2(self.fc1(x).relu()))
-        return x
+        output: Tensor = self.final_layer_norm(x + self.fc2(self.fc1(x).relu()))
+        return output
 
     def forward(self, x: Tensor, position: Tensor) -> Tensor:
         """Encode (batch, tokens, width)."""

@@ -18,7 +18,7 @@ WIDTH = 96
 
 
 class Layout(NamedTuple):
-    """A batch of pictures. Boxes span 0 to 1, a depth of 0 is none, and padding has confidence 0."""
+    """A batch of pictures. Boxes span 0 to 1, depth 0 is none, and padding has confidence 0."""
 
     intrinsics: Tensor  # (batch, 4)
     scene: Tensor  # (batch, cells, WIDTH), from `Targeting.scene`

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from gaze_perception.arrays import Array
 from gaze_perception.errors import GazeError
@@ -37,4 +37,4 @@ def write_weights(path: Path, tensors: Mapping[str, Array]) -> None:
     """Write a weights file."""
     halves = {name: np.ascontiguousarray(value, np.float16) for name, value in tensors.items()}
     with replacing(path) as draft:
-        save_file(halves, draft, FORMAT)
+        draft.write_bytes(save(halves, FORMAT))

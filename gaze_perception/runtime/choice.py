@@ -20,7 +20,7 @@ def has_cuda() -> bool:
 
 
 def load_runtime(settings: Settings) -> Runtime:
-    """Return PyTorch on CUDA where there is one, else OpenVINO, unless the settings say otherwise."""
+    """Return PyTorch on CUDA if there is one, else OpenVINO, unless the settings say otherwise."""
     if settings.device == "cuda" and settings.runtime == "openvino":
         raise GazeError(
             "The openvino runtime runs on the CPU. Set device to cpu, or runtime to auto."

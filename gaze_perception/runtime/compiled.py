@@ -1,30 +1,29 @@
 """Runs the network with OpenVINO on a CPU, compiled once for each machine."""
 
 import hashlib
-import io
+import json
 import logging
 import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any, get_args
 
-import cv2
-
 from gaze_perception.arrays import Array
-from gaze_perception.files import replacing
+from gaze_perception.errors import GazeError
 from gaze_perception.model.pretrained import pretrained_file
 from gaze_perception.runtime.interface import Pass, weights_path
 from gaze_perception.runtime.offline_openvino import openvino
 from gaze_perception.settings import Settings
 
 _log = logging.getLogger(__name__)
-_PASSES: tuple[Pass, ...] = get_args(Pass)
-_CONFIG = {
+PASSES: tuple[Pass, ...] = get_args(Pass)
+CONFIG = {
     "PERFORMANCE_HINT": "LATENCY",
     "INFERENCE_PRECISION_HINT": "f32",
     # Pinned threads cannot move out of the way of a robot's other work.
     "ENABLE_CPU_PINNING": False,
 }
-_AVX512_VNNI = 21  # OpenCV's CPU_AVX_512VNNI
 
 
 def cache_folder() -> Path:
@@ -43,7 +42,7 @@ def _fingerprint(settings: Settings, core: Any) -> str:
         settings.cone_angle_deg,
         openvino.get_version(),
         core.get_property("CPU", "FULL_DEVICE_NAME"),
-        cv2.getCPUFeaturesLine(),
+        core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
     )
     digest = hashlib.sha256(repr(facts).encode())
     for file in (weights_path(settings), *sorted(code)):
@@ -58,42 +57,48 @@ class OpenVinoRuntime:
 
     def __init__(self, settings: Settings) -> None:
         core = openvino.Core()
-        name = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.description = f"OpenVINO on the CPU ({name}), int8"
+        processor = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+        self.description = f"OpenVINO on the CPU ({processor}), int8"
         folder = cache_folder() / _fingerprint(settings, core)
         try:
-            models = {
-                name: core.import_model((folder / name).read_bytes(), "CPU", _CONFIG)
-                for name in _PASSES
-            }
+            self._requests = _load(core, folder)
         except (OSError, RuntimeError):  # Not there yet, or damaged.
-            models = _compile(settings, core, folder)
-        self._requests = {name: model.create_infer_request() for name, model in models.items()}
+            _compile(settings, folder)
+            self._requests = _load(core, folder)
 
     def run(self, name: Pass, *inputs: Array) -> list[Array]:
         """Return the outputs of one pass."""
         return list(self._requests[name].infer(inputs, share_inputs=True).values())
 
 
-def _compile(settings: Settings, core: Any, folder: Path) -> dict[Pass, Any]:
-    _log.info("Compiling the model for this CPU. This happens once, and takes about a minute.")
-    from gaze_perception.runtime.export import convert
-    from gaze_perception.runtime.int8 import quantize
-    from gaze_perception.runtime.pytorch import load_network
+def _load(core: Any, folder: Path) -> dict[Pass, Any]:
+    return {
+        name: core.import_model((folder / name).read_bytes(), "CPU", CONFIG).create_infer_request()
+        for name in PASSES
+    }
 
-    network = load_network(settings)
-    # Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights overflow.
-    quantize(network, weight_limit=127 if cv2.checkHardwareSupport(_AVX512_VNNI) else 63)
-    models = {name: core.compile_model(convert(network, name), "CPU", _CONFIG) for name in _PASSES}
+
+def _compile(settings: Settings, folder: Path) -> None:
+    """Compile in another process, which takes PyTorch and its memory with it when it ends."""
     try:
-        for name, model in models.items():
-            blob = io.BytesIO()
-            model.export_model(blob)
-            with replacing(folder / name) as draft:
-                draft.write_bytes(blob.getbuffer())
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        _log.warning(
-            "Cannot keep the compiled model in %s (%s), so each start compiles it again. "
-            "Point XDG_CACHE_HOME at a folder that can be written.", folder, error.strerror,
-        )  # fmt: skip
-    return models
+        raise GazeError(
+            f"Cannot keep the compiled model in {folder}: {error.strerror}. "
+            "Point XDG_CACHE_HOME at a folder that can be written."
+        ) from error
+    _log.info("Compiling the model for this CPU. This happens once, and takes up to a minute.")
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "MALLOC_MMAP_THRESHOLD_": "100000",  # Freed tensors go back at once: half the peak.
+    }
+    command = [sys.executable, "-m", "gaze_perception.runtime.export", str(folder)]
+    done = subprocess.run(
+        command, input=json.dumps(vars(settings)), env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2] or "it was killed, maybe for memory"
+        raise GazeError(
+            done.stdout.strip()
+            or f"Cannot compile the model ({last_line}). Set runtime to torch to do without."
+        )

@@ -14,10 +14,17 @@ from torchvision.models.resnet import Bottleneck
 
 from gaze_perception.model.network import Network
 
+# Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights would overflow.
+_WEIGHT_LIMIT = 63
+# These see only learned queries. OpenVINO folds them into constants, and fails to if they are int8.
+_CONSTANT = ("detector.decoder.0.self_attn", "detector.decoder.0.encoder_attn.q_proj")
+
 
 def _quantized_inputs(network: Network) -> Iterator[tuple[str, nn.Module]]:
     """Yield the modules whose input becomes int8."""
     for name, module in network.named_modules():
+        if name.startswith(_CONSTANT):
+            continue
         if name.startswith("detector.backbone"):
             # A block's input also feeds its shortcut, so that whole stages stay in int8.
             if isinstance(module, Bottleneck) or name.endswith(("conv2", "conv3", "bone.conv1")):
@@ -62,7 +69,7 @@ class _Rounded(nn.Module):
         if isinstance(module, nn.Linear):
             # A few channels dwarf the rest. Move part of that into the weights (SmoothQuant).
             peaks = ranges.abs().amax(0)
-            self.evening = peaks.clamp(min=float(peaks.median())) ** -0.5
+            self.evening = peaks.clamp(min=max(float(peaks.median()), 1e-3)) ** -0.5
             module.weight.div_(self.evening)
             ranges = ranges * self.evening
         low, high = min(float(ranges.min()), 0), max(float(ranges.max()), 1e-6)
@@ -71,27 +78,32 @@ class _Rounded(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = x if self.evening is None else x * self.evening
-        x = self.module(torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255))
-        return x
+        x = torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255)
+        output: Tensor = self.module(x)
+        return output
 
 
 class _RoundedWeight(nn.Module):
-    def __init__(self, weight: Tensor, limit: int) -> None:
+    """Keeps a weight as int8 and a step for each output channel."""
+
+    def __init__(self, weight: Tensor) -> None:
         super().__init__()
-        self.steps = weight.flatten(1).abs().amax(1).clamp(min=1e-8) / limit
-        self.zeros = torch.zeros(len(weight), dtype=torch.int32)
+        peaks = weight.abs().amax(list(range(1, weight.ndim)), keepdim=True)
+        self.steps = peaks.clamp(min=1e-8) / _WEIGHT_LIMIT
 
-    def forward(self, weight: Tensor) -> Tensor:
-        return torch.fake_quantize_per_channel_affine(weight, self.steps, self.zeros, 0, -128, 127)
+    def forward(self, rounded: Tensor) -> Tensor:
+        return rounded.float() * self.steps
 
 
-def quantize(network: Network, *, weight_limit: int) -> None:
-    """Rewrite `network` in place for export, with weights rounded to +-`weight_limit`."""
+def quantize(network: Network) -> None:
+    """Rewrite `network` in place for export."""
     chosen = [(name, x) for name, x in _quantized_inputs(network) if name in network.ranges]
     for name, module in reversed(chosen):  # Children first, while their names still hold.
         parent, _, child = name.rpartition(".")
         setattr(network.get_submodule(parent), child, _Rounded(module, network.ranges[name]))
     for layer in {layer for _, module in chosen for layer in module.modules()}:
         if isinstance(layer, nn.Conv2d | nn.Linear):
-            rounding = _RoundedWeight(layer.weight, weight_limit)
-            nn.utils.parametrize.register_parametrization(layer, "weight", rounding)
+            rounding = _RoundedWeight(layer.weight)
+            rounded = (layer.weight / rounding.steps).round().to(torch.int8)
+            layer.weight = nn.Parameter(rounded, requires_grad=False)
+            nn.utils.parametrize.register_parametrization(layer, "weight", rounding, unsafe=True)

@@ -52,8 +52,8 @@ def read_camera(path: Path) -> tuple[Camera, float]:
     """Return the intrinsics and the frame rate in a camera.json."""
     try:
         values = {key.strip().lower(): x for key, x in json.loads(read_text(path)).items()}
-        size = (round(float(values[key])) for key in ("width", "height"))
-        camera = Camera(*size, *(float(values[key]) for key in ("fx", "fy", "cx", "cy")))  # type: ignore[arg-type]
+        width, height = (round(float(values[key])) for key in ("width", "height"))
+        camera = Camera(width, height, *(float(values[key]) for key in ("fx", "fy", "cx", "cy")))
         fps = float(values.get("fps", 30))
     except KeyError as error:
         raise GazeError(f"{path} lacks {error}. {_CAMERA_FIX}") from error

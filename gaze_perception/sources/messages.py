@@ -29,7 +29,7 @@ def stamp_ns(message: Any) -> int:
 
 
 def _unpacked(message: Any, unpack: Unpack) -> Array:
-    """Return a raw image's pixels as they are. `unpack` gets only what every library reads right."""
+    """Return a raw image's pixels. `unpack` gets only the layout that each library reads right."""
     bits, _, _, channels = to_cvtype(message.encoding)
     row_bytes, needed = message.width * channels * bits // 8, message.height * message.step
     if not 0 < row_bytes <= message.step or not 0 < needed <= len(message.data):
@@ -95,7 +95,7 @@ def camera_of(info: Any) -> Camera:
 
 
 class FrameBuilder:
-    """Builds frames from messages. What does not fit the colour image is left out, and named once."""
+    """Builds frames from messages. What does not fit the colour is left out, and named once."""
 
     def __init__(self, unpack: Unpack = image_to_cvimage) -> None:
         self.camera_info: Any = None

@@ -41,7 +41,7 @@ class Head:
 
     def eyes_px(self) -> Array:
         """Estimate the point between the eyes, which moves off the centre as the head turns."""
-        point = centers(self.box_px) + sizes(self.box_px) * self.direction[:2] * (0.25, 0.1)
+        point: Array = centers(self.box_px) + sizes(self.box_px) * self.direction[:2] * (0.25, 0.1)
         if self.box_px[1] < 1:  # Cut by the top edge, so count up from the chin.
             chin = self.box_px[3] - _HEAD_ASPECT * sizes(self.box_px)[0] / 2
             point[1] = min(point[1], max(chin, 0))

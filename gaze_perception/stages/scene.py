@@ -55,7 +55,8 @@ def see_scene(runtime: Runtime, frame: Frame) -> Scene:
     confidences = floats(confidences * ~np.tril(repeats, -1).any(1))
 
     camera = frame.intrinsics
-    depths_m, objects = np.zeros_like(confidences), {}
+    depths_m = np.zeros_like(confidences)
+    objects: dict[int, SceneObject] = {}
     for row in np.flatnonzero(confidences > coco.MIN_CONFIDENCE).tolist():
         box_px = boxes[row] * frame.box_scale
         depth_m = 0.0 if frame.depth_m is None else object_depth(frame.depth_m, boxes[row])

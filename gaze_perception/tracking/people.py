@@ -101,7 +101,7 @@ class People:
         direction = kept * last.direction + (1 - kept) * head.direction
         head = replace(
             head,
-            direction=direction / max(np.linalg.norm(direction), 1e-6),
+            direction=direction / (np.linalg.norm(direction) + 1e-9),
             contact_logit=kept * last.contact_logit + (1 - kept) * head.contact_logit,
             body=last.body,
         )

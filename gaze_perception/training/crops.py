@@ -63,7 +63,7 @@ def _cut_off(color: Array, box: Array, random: Generator) -> tuple[Array, Array]
 
 
 def _varied(color: Array, box: Array, random: Generator, *, has_head: bool) -> _Crop:
-    turn = np.eye(2)
+    turn: Array = np.eye(2)
     if random.random() < 0.25:
         color, box = _cut_off(color, box, random)
     elif random.random() < 0.6:

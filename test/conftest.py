@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+# The research data cannot be shipped. Its checks run wherever it lies beside the repository.
+collect_ignore = [] if DATA.is_dir() else ["test_real_data.py"]
+
+
+@pytest.fixture(scope="session")
+def data():
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    from gaze_perception import Pipeline
+
+    return Pipeline.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def frame():
+    """The astronaut at 1 m, before a wall at 2 m."""
+    from gaze_perception.sources.sample import sample_frame
+
+    return sample_frame()

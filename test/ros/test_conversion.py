@@ -1,0 +1,63 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message, serialize_message
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker
+
+from gaze_msgs import msg
+from gaze_perception import Result, TargetKind
+from gaze_perception.result import Candidate, Gaze, SceneObject, published_fields
+from gaze_perception.ros.markers import Markers
+from gaze_perception.ros.messages import from_message, to_message
+from gaze_perception.ros.newest import Newest
+
+GAZE = Gaze(
+    3, (1, 2, 30, 40), np.float32(0.75), True, (0, 0, 2), (0, 1, 0), 0.25, TargetKind.OBJECT,
+    (5.5, 6), True, (0, 1, 2), np.int64(7), "cup", 0.5,
+    (Candidate(TargetKind.OBJECT, 7, "cup", 0.5),), 0.125, 0, np.False_, 1.5,
+)  # fmt: skip
+CUP = SceneObject(7, "", "cup", 1, (4, 5, 6, 7), True, (0, 1, 2), (0.5, 0.25, 0.25))
+RESULT = Result(0, 640, 480, (GAZE,), (CUP,))
+
+
+def test_a_result_survives_the_wire_whatever_its_number_types():
+    wire = serialize_message(to_message(RESULT, Header()))
+    assert from_message(deserialize_message(wire, msg.GazeArray)) == RESULT
+
+
+def test_messages_and_results_have_the_same_fields_and_kinds():
+    for kind in (Gaze, Candidate, SceneObject):
+        assert list(getattr(msg, kind.__name__).get_fields_and_field_types()) == published_fields(
+            kind
+        )
+    assert all(getattr(msg.Gaze, kind.name) == kind for kind in TargetKind)
+
+
+def test_markers_lie_where_the_gaze_does():
+    shown = {x.ns: x for x in Markers(120).update(RESULT, Header()).markers}
+    assert set(shown) == {"head", "cone", "ray", "target", "label"}
+    assert [(x.x, x.y, x.z) for x in shown["ray"].points] == [(0, 0, 2), (0, 1, 2)]
+    assert shown["target"].pose.position.y == 1
+    assert shown["label"].text == "3: cup 50%"
+    for rim in shown["cone"].points[1::3]:
+        assert math.atan2(math.hypot(rim.x, rim.z - 2), rim.y) == pytest.approx(math.radians(60))
+
+
+def test_only_the_markers_of_someone_who_left_are_deleted():
+    markers = Markers(120)
+    markers.update(replace(RESULT, gazes=(GAZE, replace(GAZE, person_id=4))), Header())
+    actions = {(x.id, x.action) for x in markers.update(RESULT, Header()).markers}
+    assert actions == {(3, Marker.ADD), (4, Marker.DELETE)}
+
+
+def test_the_mailbox_keeps_only_the_newest():
+    newest = Newest()
+    for item in range(3):
+        newest.put(item)
+    items = iter(newest)
+    assert next(items) == 2
+    newest.close()
+    assert list(items) == []

@@ -1,0 +1,63 @@
+"""Accuracy of the shipped weights on real recordings, and on GazeFollow."""
+
+import json
+
+import numpy as np
+import pytest
+
+from gaze_perception import Settings, TargetKind
+from gaze_perception.cli.main import main
+from gaze_perception.evaluation import metrics
+from gaze_perception.sources.inputs import open_input
+
+
+def replay(pipeline, path):
+    stream = pipeline.stream()
+    return [stream(frame).gazes for _, frame in open_input(path, Settings()).frames]
+
+
+def test_two_people_keep_their_ids_and_depths_behind_their_hands(pipeline, data):
+    frames = replay(pipeline, data / "rgbd_two_people")
+    assert np.mean([len(gazes) == 2 for gazes in frames]) >= 0.95
+    gazes = [gaze for each in frames for gaze in each]
+    assert len({gaze.person_id for gaze in gazes}) == 2
+    for gaze in gazes:
+        seated = gaze.head_box_px[0] < 350
+        assert gaze.origin[2] == pytest.approx(2.42 if seated else 2.21, abs=0.15)
+
+
+def test_a_man_looks_at_the_floor_and_then_at_the_camera(pipeline, data):
+    gazes = [gaze for (gaze,) in replay(pipeline, data / "rgbd_pointing")]
+    for gaze in gazes[12:31]:
+        assert gaze.target_kind in (TargetKind.OBJECT, TargetKind.SURFACE)
+        assert gaze.target_px[1] > 290  # Below the couch.
+    assert {gaze.target_kind for gaze in gazes[54:]} == {TargetKind.ROBOT}
+
+
+def test_gazefollow_in_both_runtimes(data, tmp_path):
+    figures = {}
+    for runtime in ("openvino", "torch"):
+        arguments = [data / "gazefollow_dev", "--runtime", runtime, "--json", tmp_path / runtime]
+        assert main(["evaluate", *map(str, arguments)]) == 0
+        figures[runtime] = json.loads((tmp_path / runtime).read_text())
+    fast, plain = figures.values()
+    assert fast["people"] == 181
+    assert fast["average_distance"] <= 0.125
+    assert fast["auc"] >= 0.92
+    assert fast["heads_found"] >= 0.85
+    assert fast["average_distance"] == pytest.approx(plain["average_distance"], abs=0.005)
+
+
+def test_metrics_equal_those_of_gaze_lle(data):
+    folder = data.parent / "fixtures" / "metrics"
+    cases = json.loads((folder / "expected.json").read_text())
+    for heatmap, case in zip(np.load(folder / "heatmaps.npy"), cases, strict=True):
+        points = np.array(case["gaze"])
+        peak = np.array(np.unravel_index(heatmap.argmax(), heatmap.shape))[::-1] / 64
+        ours = (
+            metrics.auc(heatmap, points, case["width"], case["height"]),
+            metrics.average_distance(peak, points),
+            metrics.minimum_distance(peak, points),
+        )
+        theirs = [case[f"gazefollow_{x}"] for x in ("auc", "avg_distance", "min_distance")]
+        assert ours == pytest.approx(theirs, abs=1e-5)

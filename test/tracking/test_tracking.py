@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.special import logit
+
+from gaze_perception import Frame
+from gaze_perception.stages.heads import Head
+from gaze_perception.tracking.people import People
+from gaze_perception.tracking.schedule import Schedule
+
+BLACK = np.zeros((48, 64, 3), np.uint8)
+
+
+def head(x, *, contact=0.01, depth_m=2.0):
+    box = np.array([x, 0, x + 10.0, 10])
+    return Head(box, 1, np.array([0, 0, -1.0]), 10, logit(contact), depth_m)
+
+
+def follow(frames, period_sec=0.1):
+    people, seen = People(0.5), []
+    for index, heads in enumerate(frames):
+        frame = Frame(BLACK, stamp_ns=round(index * period_sec * 1e9))
+        people.expected(frame.stamp_ns)
+        seen.append(people.update(heads, frame, None))
+    return seen
+
+
+def test_an_id_outlasts_a_short_absence_but_not_a_long_one():
+    seen = follow([[head(0), head(100)], [], [head(105), head(4)], *[[]] * 11, [head(4)]])
+    assert [(x.person_id, x.box_px[0]) for x in seen[2]] == [(0, 4), (1, 105)]
+    assert seen[-1][0].person_id == 2
+
+
+def test_eye_contact_does_not_flicker_at_its_threshold():
+    seen = follow([[head(0, contact=p)] for p in (0.45, 0.6, 0.45, 0.55, 0.4, 0.1, 0.45)], 0.5)
+    assert [x.eye_contact for (x,) in seen] == [False, True, True, True, True, False, False]
+
+
+def test_a_hand_that_hides_the_face_does_not_move_it_but_a_lasting_change_does():
+    seen = follow([[head(0, depth_m=x)] for x in (2, 1.95, *[1.4] * 7)])
+    assert [x.depth_m for (x,) in seen] == [2, *[1.95] * 6, 1.4, 1.4]
+
+
+@pytest.mark.parametrize(
+    ("changed_rows", "expected"), [(0, [0, 15]), (8, [0, 8, 16]), (48, [0, 3, 6, 9, 12, 15, 18])]
+)
+def test_the_more_the_picture_changes_the_sooner_the_scene_is_refreshed(changed_rows, expected):
+    schedule, due = Schedule(0.5), []
+    for index in range(20):
+        color = BLACK.copy()
+        color[:changed_rows] = index * 12
+        if schedule.is_due(Frame(color, stamp_ns=index * 33_400_000), force=index == 0):
+            due.append(index)
+    assert due == expected
