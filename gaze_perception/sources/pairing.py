@@ -85,7 +85,7 @@ class Pairer:
             and now - self._unpaired_since_ns > _WARN_AFTER_NS
         ):
             self._warned = True
-            _log.warning("Results are 2D for now. %s", self._cause(now))
+            _log.warning("Results are 2D for now. %s", self._cause(self._last_color_ns or now))
         return color, None
 
     def _cause(self, color_ns: int) -> str:
@@ -93,6 +93,6 @@ class Pairer:
             return "No depth images come. Check the driver, or set use_depth to false."
         return (
             f"The newest depth stamp is {(stamp_ns(self._depths[-1]) - color_ns) / 1e9:+.3f} s "
-            "from the colour stamp. Turn on the driver's synchronisation, or raise "
+            "from the newest colour stamp. Turn on the driver's synchronisation, or raise "
             "sync_tolerance_sec."
         )

@@ -43,4 +43,4 @@ def test_stamps_far_apart_give_2d_without_delay_and_one_warning_with_the_offset(
     pairs = pair_up(events, flush=False)
     assert [depth for _, depth in pairs] == [None] * 40
     (warning,) = caplog.messages
-    assert "-2.0" in warning or "-1.8" in warning
+    assert "-2.000 s" in warning
