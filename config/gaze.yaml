@@ -14,6 +14,6 @@
     encoder: facebook/dinov2-small
     cone_angle_deg: 120.0
     head_threshold: 0.5
-    eye_contact_threshold: 0.5
+    eye_contact_threshold: 0.3
     max_people: 16
     scene_max_age_sec: 0.5

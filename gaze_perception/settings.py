@@ -46,7 +46,7 @@ class Settings:
     cone_angle_deg: float = _setting(120.0, "The gaze cone's full angle.", range=(1, 180))
     head_threshold: float = _setting(0.5, "The least confidence in a head.", range=(0.01, 0.99))
     eye_contact_threshold: float = _setting(
-        0.5, "The probability at which eye contact starts.", range=(0.01, 0.99)
+        0.3, "The probability at which eye contact starts.", range=(0.01, 0.99)
     )
     max_people: int = _setting(16, "The most heads to follow; the largest win.", range=(1, 40))
     scene_max_age_sec: float = _setting(

@@ -27,6 +27,11 @@ def sample_depth(depth_m: Array, points: Array) -> Array:
     return np.where(valid, values, 0).astype(np.float32)
 
 
+def _thickness_m(depths_m: Array) -> Array:
+    """Return half the thickness of a layer at each depth, as a column. Noise grows with range."""
+    return (0.05 + 0.02 * depths_m)[:, None]
+
+
 def _layers(depth_m: Array, box: Array) -> tuple[Array, Array, Array, Array]:
     """Treat each sample in a box as a layer of like depths.
 
@@ -37,7 +42,7 @@ def _layers(depth_m: Array, box: Array) -> tuple[Array, Array, Array, Array]:
         sample_depth(depth_m, centers(box) + offsets * sizes(box) / 2)
         for offsets in (_INSIDE, _AROUND)
     )
-    thickness = (0.05 + 0.02 * inside)[:, None]  # A sensor's noise grows with range.
+    thickness = _thickness_m(inside)
     members = (np.abs(inside[:, None] - inside) < thickness) & (inside[:, None] * inside > 0)
     around = around[around > 0]
     surroundings = (np.abs(inside[:, None] - around) < thickness).sum(1) / max(len(around), 1)
@@ -62,12 +67,13 @@ def head_depth(depth_m: Array, box: Array, expected_m: float) -> float:
     hide it from the front. `expected_m`, from the head's size, rules out what is far off.
     """
     samples, members, filled, surroundings = _layers(depth_m, box)
-    plausible = (samples > expected_m / 2.5) & (samples < expected_m * 2)
-    standing = plausible & (filled > 0.1) & (filled > surroundings)
+    # Stereo cameras smear each edge into a ramp of depths. Only a surface makes a peak.
+    density = np.exp(-4 * ((samples[:, None] - samples) / _thickness_m(samples)) ** 2) @ _WEIGHTS
+    peaks = density >= (members * density).max(1)
+    plausible = peaks & (samples > expected_m / 2.5) & (samples < expected_m * 2)
+    standing = plausible & (filled > 0.15) & (filled > surroundings)
     if not standing.any():  # A head against a wall or pillow is one layer with it.
         standing = plausible & (filled > 0.6)
     if not standing.any():
         return 0.0
-    # A head's rim is deeper than its face, so take the fullest layer within one head of the back.
-    head = standing & (samples > samples[standing].max() - HEAD_SIZE_M)
-    return float(np.median(samples[members[np.where(head, filled, 0).argmax()]]))
+    return float(np.median(samples[members[np.where(standing, samples, 0).argmax()]]))

@@ -12,6 +12,8 @@ from gaze_perception.preprocess import CROP_MARGIN, CROP_PX
 
 _BLOCKS = 2
 _PATCH_WIDTH = 24
+# A spread of 9 degrees. Labels that only say nearer, level or farther cannot vouch for less.
+_MAX_CONCENTRATION = 40
 
 
 class Reading(NamedTuple):
@@ -51,6 +53,6 @@ class HeadReader(nn.Module):
             + torch.cat([edges[:, :2] - 0.5 / CROP_MARGIN, edges[:, 2:] + 0.5 / CROP_MARGIN], 1),
             head_logits=values[:, 4],
             directions=unit(values[:, 5:8]),
-            concentrations=0.5 + 150 * (values[:, 8] - 3).sigmoid(),
+            concentrations=0.5 + _MAX_CONCENTRATION * (values[:, 8] - 1).sigmoid(),
             contact_logits=values[:, 9],
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -13,21 +13,20 @@ from gaze_perception.geometry.boxes import centers, match, sizes
 from gaze_perception.result import NO_ID, Gaze, TargetKind
 from gaze_perception.stages.heads import Head, box_array
 from gaze_perception.stages.scene import Scene
+from gaze_perception.tracking.depth import SteadyDepth
 
 _MEMORY_NS = 1_000_000_000
 _SMOOTHING_SEC = 0.08
 _CONTACT_RELEASE = 0.6  # Eye contact ends at this share of the probability that starts it.
 _REACH_IN_HEADS = 2.5
 _MAX_SCENES_WITHOUT_BODY = 2
-_MAX_DEPTH_STEP_M, _MAX_SPEED_M_PER_SEC = 0.1, 1.5
-_DEPTH_HOLD_SEC = 0.5
 
 
 @dataclass
 class _Track:
     head: Head
     seen_ns: int
-    depth_ns: int
+    depth: SteadyDepth = field(default_factory=SteadyDepth)
     visible: bool = True
     scenes_without_body: int = 0
     target: tuple[TargetKind, int] | None = None
@@ -68,7 +67,7 @@ class People:
         for track in self._tracks.values():
             track.visible = False
         for head in heads:
-            fresh = _Track(head, frame.stamp_ns, frame.stamp_ns)
+            fresh = _Track(head, frame.stamp_ns)
             self._advance(self._tracks.setdefault(head.person_id, fresh), head, frame.stamp_ns)
         if new_scene is not None:
             self._attach_bodies(new_scene, frame)
@@ -103,14 +102,9 @@ class People:
             head,
             direction=direction / (np.linalg.norm(direction) + 1e-9),
             contact_logit=kept * last.contact_logit + (1 - kept) * head.contact_logit,
+            depth_m=track.depth.update(head.depth_m, stamp_ns),
             body=last.body,
         )
-        # No head leaps towards the camera, so such a reading is a hand that hides the face.
-        leap = last.depth_m - head.depth_m > _MAX_DEPTH_STEP_M + _MAX_SPEED_M_PER_SEC * elapsed_sec
-        if head.depth_m and leap and 0 < (stamp_ns - track.depth_ns) / 1e9 <= _DEPTH_HOLD_SEC:
-            head = replace(head, depth_m=last.depth_m)
-        else:
-            track.depth_ns = stamp_ns
         threshold = self._threshold * (_CONTACT_RELEASE if last.eye_contact else 1)
         track.head = replace(head, eye_contact=head.contact_probability >= threshold)
         track.seen_ns, track.visible = stamp_ns, True

@@ -28,15 +28,26 @@ def read_crops(reader: HeadReader, crops: Crops, rows: Array) -> Reading:
 
 
 def train_reader(
-    reader: HeadReader, heads: Heads, crops: Crops, azimuths: Array, epochs: int, work: Path
+    reader: HeadReader,
+    heads: Heads,
+    crops: Crops,
+    azimuths: Array,
+    acted: Array,
+    epochs: int,
+    work: Path,
 ) -> None:
-    """Fit `reader` in place."""
+    """Fit `reader` in place.
+
+    `acted` marks the photos of actors, who never look into the lens. They teach nothing about eye
+    contact, or the reader learns to deny it in whatever looks like indoor video.
+    """
     turned = torch.from_numpy(np.einsum("cij,cj->ci", crops.turns, azimuths[crops.heads]))
     has_head, boxes = torch.from_numpy(crops.has_head), torch.from_numpy(crops.boxes)
     targets = torch.from_numpy(np.where(crops.has_head, heads.targets[crops.heads], UNKNOWN))
     depths = torch.from_numpy(heads.depths[crops.heads])
     pointed = (targets != UNKNOWN) & (targets != CAMERA) & turned.isfinite().all(1)
     turned = turned.nan_to_num()
+    candid = (targets != UNKNOWN) & ~torch.from_numpy(acted[heads.photos[crops.heads]])
 
     def losses(reading: Reading, rows: Array) -> dict[str, Tensor]:
         gaze = reading.directions, reading.concentrations
@@ -48,7 +59,7 @@ def train_reader(
             "point": point_loss(*gaze, turned[rows], depths[rows]) * pointed[rows],
             "camera": 0.5 * camera_loss(*gaze) * contact,
             "contact": bce(reading.contact_logits, contact.float(), reduction="none")
-            * (targets[rows] != UNKNOWN),
+            * (2 * candid[rows]),
         }
         return {name: term.mean() for name, term in terms.items()}
 

@@ -33,7 +33,7 @@ class Recipe:
 
     finder_epochs: int = 8
     crops_per_head: int = 7
-    reader_epochs: int = 2
+    reader_epochs: int = 1
     targeting_epochs: int = 12
     calibration_photos: int = 64
 
@@ -101,10 +101,11 @@ def train(
         photos, heads, scenes, network.encoder, recipe.crops_per_head, work / "crops"
     )
     azimuths = label_azimuths(heads, scenes.sizes_px)
-    train_reader(network.reader, heads, crops, azimuths, recipe.reader_epochs, work)
+    names = np.array([name for name, part in datasets.items() for _ in part])
+    acted = names == "tv_interactions"
+    train_reader(network.reader, heads, crops, azimuths, acted, recipe.reader_epochs, work)
 
     readings = read_crops(network.reader, crops, np.arange(len(crops.heads)))
-    names = np.array([name for name, part in datasets.items() for _ in part])
     layouts = Layouts(heads, scenes, crops, readings)
     train_targeting(network.targeting, layouts, names, recipe.targeting_epochs, work)
 

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,6 +36,11 @@ def test_a_hand_before_most_of_a_face_does_not_move_it(covered, before_m):
     depth = room()
     depth[(X > 0.38) & (0.4 + 0.2 * covered > X) & (Y > 0.3)] = 2 - before_m
     assert head_depth(depth, BOX, 2.0) == 2.0
+
+
+def test_edges_smeared_into_the_background_do_not_move_it():
+    smeared = cv2.GaussianBlur(room(2.4, 3.0), (0, 0), 3)
+    assert head_depth(smeared, BOX, 2.4) == pytest.approx(2.4, abs=0.02)
 
 
 def test_a_hand_on_an_object_does_not_move_it():

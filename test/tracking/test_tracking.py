@@ -36,8 +36,17 @@ def test_eye_contact_does_not_flicker_at_its_threshold():
 
 
 def test_a_hand_that_hides_the_face_does_not_move_it_but_a_lasting_change_does():
-    seen = follow([[head(0, depth_m=x)] for x in (2, 1.95, *[1.4] * 7)])
-    assert [x.depth_m for (x,) in seen] == [2, *[1.95] * 6, 1.4, 1.4]
+    seen = follow([[head(0, depth_m=x)] for x in (*[2] * 9, 1.95, *[1.7] * 7)])
+    assert [x.depth_m for (x,) in seen] == [*[2] * 9, *[1.95] * 6, 1.7, 1.7]
+
+
+@pytest.mark.parametrize("period_sec", [1 / 30, 0.1, 0.2])
+@pytest.mark.parametrize("still_sec", [-1, 1])
+def test_someone_who_walks_up_is_followed_without_delay(period_sec, still_sec):
+    speeds = (2 * (np.arange(0, 2.5, period_sec) - still_sec)).clip(0, 1.4)
+    depths = (5 - np.cumsum(speeds) * period_sec).tolist()
+    seen = follow([[head(0, depth_m=x)] for x in depths], period_sec)
+    assert [x.depth_m for (x,) in seen] == pytest.approx(depths, abs=0.05)
 
 
 @pytest.mark.parametrize(
