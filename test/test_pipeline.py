@@ -21,7 +21,7 @@ def test_the_astronaut_is_found_in_metres(pipeline, frame):
     assert ious(np.array([gaze.head_box_px]), ASTRONAUT_HEAD) > 0.6
     assert gaze.origin == pytest.approx((-0.057, -0.25, 1.0), abs=0.04)
     assert gaze.direction[2] < -0.7
-    assert gaze.out_of_frame_probability > 0.8
+    assert gaze.target_kind == TargetKind.ROBOT
     assert "person" in [x.label for x in result.objects]
     assert pipeline(frame) == result
 

@@ -37,7 +37,7 @@ def _node_figures(settings: Settings, frames: Sequence[Frame], count: int) -> di
         camera = as_camera(frames)
         player.ask(next(camera))
         player.heard.clear()
-        sent = player.play(camera, count=count, rate_hz=CAMERA_HZ)
+        sent = player.play(islice(camera, count), rate_hz=CAMERA_HZ)
         player.wait(lambda: player.heard and stamp_ns(player.heard[-1][1]) == max(sent), 10)
         resident = psutil.Process(player.process.pid).memory_info().rss
     latencies_ms = [1000 * (when - sent[stamp_ns(message)]) for when, message in player.heard]

@@ -10,6 +10,7 @@ from gaze_perception.result import Gaze, Result, TargetKind, Vector
 
 _PALETTE = ((255, 176, 0), (0, 200, 255), (255, 90, 160), (110, 230, 90), (190, 140, 255))
 _GREY = (215, 215, 215)
+_ELSEWHERE = (TargetKind.ROBOT, TargetKind.OUT_OF_FRAME)
 Color = tuple[int, int, int]
 
 
@@ -31,7 +32,7 @@ def draw(frame: Frame, result: Result) -> Array:
     image = frame.color.copy()
     line = max(round(max(frame.width, frame.height) / 640), 1)
     for gaze in result.gazes:
-        if gaze.heatmap is not None and gaze.out_of_frame_probability <= 0.5:
+        if gaze.heatmap is not None and gaze.target_kind not in _ELSEWHERE:
             heat = cv2.resize(0.5 * gaze.heatmap / gaze.heatmap.max(), image.shape[1::-1])
             tint = np.full_like(image, person_color(gaze.person_id))
             image = cv2.blendLinear(image, tint, 1 - heat, heat)

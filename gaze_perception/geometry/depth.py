@@ -69,7 +69,7 @@ def head_depth(depth_m: Array, box: Array, expected_m: float) -> float:
     samples, members, filled, surroundings = _layers(depth_m, box)
     # Stereo cameras smear each edge into a ramp of depths. Only a surface makes a peak.
     density = np.exp(-4 * ((samples[:, None] - samples) / _thickness_m(samples)) ** 2) @ _WEIGHTS
-    peaks = density >= (members * density).max(1)
+    peaks = (density >= (members * density).max(1)) & (density > 0.15 * _WEIGHTS @ (samples > 0))
     plausible = peaks & (samples > expected_m / 2.5) & (samples < expected_m * 2)
     standing = plausible & (filled > 0.15) & (filled > surroundings)
     if not standing.any():  # A head against a wall or pillow is one layer with it.

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gaze_perception.geometry.cone import elevation_cosines
 from gaze_perception.model.grid import GridBlock, as_map
 from gaze_perception.model.layers import mlp
 from gaze_perception.preprocess import HEATMAP_SIDE
@@ -35,20 +34,3 @@ class HeatmapDecoder(nn.Module):
         fine = functional.pixel_shuffle(as_map(logits), 2)
         fine = functional.interpolate(fine, (HEATMAP_SIDE, HEATMAP_SIDE), mode="bilinear")
         return fine.flatten(1).log_softmax(-1), outside[:, 0].float()
-
-
-def weigh_by_depth(
-    heatmaps: Tensor, origins_m: Tensor, directions: Tensor, concentrations: Tensor, cells_m: Tensor
-) -> Tensor:
-    """Weigh (heads, cells) heatmaps by the metric cone.
-
-    The heatmap already holds the cone as a picture shows it, so only the angle to or from the
-    camera is new evidence. Cells without depth keep the share that they had.
-    """
-    agreement = elevation_cosines(origins_m, directions, cells_m)
-    weights = torch.exp(concentrations[:, None] * (agreement - 1)) + 1e-3
-    known = origins_m[:, 2:] * cells_m[:, 2] > 0
-    before = heatmaps * known
-    after = before * weights
-    after = after * before.sum(-1, keepdim=True) / after.sum(-1, keepdim=True).clamp(min=1e-20)
-    return torch.where(known, after, heatmaps)

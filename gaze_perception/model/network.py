@@ -13,7 +13,7 @@ from gaze_perception.model.encoder import Dinov2
 from gaze_perception.model.grid import cell_centers, center_and_size
 from gaze_perception.model.head_finder import HeadFinder
 from gaze_perception.model.head_reader import HeadReader
-from gaze_perception.model.heatmap import weigh_by_depth
+from gaze_perception.model.metric_cone import own_body_cells, weigh_by_depth
 from gaze_perception.model.targeting import Layout, Targeting
 from gaze_perception.model.weights import FIX, RANGES, read_weights, write_weights
 from gaze_perception.preprocess import HEATMAP_SIDE
@@ -73,11 +73,14 @@ class Network(nn.Module):
         targets = self.targeting(layout)
         intrinsics = layout.intrinsics[0]
         head_rays = rays_through(center_and_size(layout.head_boxes[0])[0], intrinsics)
+        origins_m = head_rays * layout.head_depths_m[0, :, None]
+        cells_m = rays_through(self.cells, intrinsics) * cell_depths_m[:, None]
         heatmaps = weigh_by_depth(
             targets.log_heatmaps.exp(),
-            head_rays * layout.head_depths_m[0, :, None],
+            origins_m,
             targets.directions,
             layout.concentrations[0],
-            rays_through(self.cells, intrinsics) * cell_depths_m[:, None],
+            cells_m,
+            own_body_cells(layout, self.cells, origins_m, cells_m),
         )
         return heatmaps, targets.outside_logits.sigmoid(), targets.directions

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -109,6 +109,9 @@ class Player:
         """Send a frame and wait for the node's answer to it."""
         messages = to_camera_messages(frame)
         stamp = messages[0].header.stamp
+        if not self.heard:  # Or the first image might overtake its intrinsics.
+            self.publish([messages[0], None, None])
+            self.wait(lambda: False, 0.2)
         for _ in range(3):
             self.heard.clear()
             self.publish(messages)
@@ -118,13 +121,17 @@ class Player:
                 return from_message(self.heard[-1][1])
         raise GazeError("The node did not answer. Its own message says why.")
 
-    def play(
-        self, frame_source: Iterator[Frame], *, count: int, rate_hz: float
-    ) -> dict[int, float]:
+    def play(self, frames: Iterable[Frame], *, rate_hz: float) -> dict[int, float]:
         """Send frames at a steady rate, waiting for no answer. Return when each stamp was sent."""
+        packed: dict[int, list[Any]] = {}
+        queue = list(frames)
+        for frame in queue:  # Ahead of time, and once a picture, to leave the cores to the node.
+            if id(frame.color) not in packed:
+                packed[id(frame.color)] = to_camera_messages(frame)
         start, sent = time.monotonic(), {}
-        for index, frame in zip(range(count), frame_source, strict=False):
-            messages = to_camera_messages(frame)
+        for index, frame in enumerate(queue):
+            messages = packed[id(frame.color)]
+            messages[0].header.stamp = Time(nanoseconds=frame.stamp_ns).to_msg()
             self.wait(lambda: False, start + index / rate_hz - time.monotonic())
             sent[frame.stamp_ns] = time.monotonic()
             self.publish(messages)

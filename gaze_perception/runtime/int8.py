@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+import cv2
 import torch
 from torch import Tensor, nn
 from torchvision.models.resnet import Bottleneck
@@ -15,7 +16,8 @@ from torchvision.models.resnet import Bottleneck
 from gaze_perception.model.network import Network
 
 # Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights would overflow.
-_WEIGHT_LIMIT = 63
+_AVX512_VNNI = 23  # In OpenCV's list of CPU features.
+_WEIGHT_LIMIT = 127 if cv2.checkHardwareSupport(_AVX512_VNNI) else 63
 # These see only learned queries. OpenVINO folds them into constants, and fails to if they are int8.
 _CONSTANT = ("detector.decoder.0.self_attn", "detector.decoder.0.encoder_attn.q_proj")
 
@@ -56,7 +58,12 @@ def calibrate(network: Network, examples: Iterable[tuple[Tensor, Tensor, Tensor]
         network.head_pass(crops)
     for hook in hooks:
         hook.remove()
-    network.ranges = {name: torch.stack(ranges).mean(0) for name, ranges in seen.items()}
+    # Clipping costs DINOv2 far more than coarse steps do, so only the wildest photos are cut.
+    lows, highs = ({k: torch.stack(x)[:, end] for k, x in seen.items()} for end in (0, 1))
+    network.ranges = {
+        name: torch.stack([lows[name].quantile(0.05, 0), highs[name].quantile(0.95, 0)])
+        for name in seen
+    }
 
 
 class _Rounded(nn.Module):

@@ -33,6 +33,7 @@ class Head:
     person_id: int = NO_ID
     body: int = -1  # row of the scene
     eye_contact: bool = False
+    out_of_frame_threshold: float = 0.5
 
     @property
     def contact_probability(self) -> float:

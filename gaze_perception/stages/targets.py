@@ -73,7 +73,7 @@ def _gaze(
     origin, point = eye_ray * head.depth_m, None
     if head.eye_contact:
         target, direction, point = robot, -eye_ray, np.zeros(3)
-    elif outside > 0.5:
+    elif outside > head.out_of_frame_threshold:
         target = Candidate(TargetKind.OUT_OF_FRAME, NO_ID, "", outside)
     elif choice.depth_m:
         point = camera.back_project(target_px, choice.depth_m)

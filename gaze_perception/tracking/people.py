@@ -18,6 +18,7 @@ from gaze_perception.tracking.depth import SteadyDepth
 _MEMORY_NS = 1_000_000_000
 _SMOOTHING_SEC = 0.08
 _CONTACT_RELEASE = 0.6  # Eye contact ends at this share of the probability that starts it.
+_OUT_OF_FRAME_START, _OUT_OF_FRAME_END = 0.6, 0.4
 _REACH_IN_HEADS = 2.5
 _MAX_SCENES_WITHOUT_BODY = 2
 
@@ -105,6 +106,11 @@ class People:
             depth_m=track.depth.update(head.depth_m, stamp_ns),
             body=last.body,
         )
+        if track.target is not None and track.target[0] != TargetKind.ROBOT:
+            outside = track.target[0] == TargetKind.OUT_OF_FRAME
+            head = replace(
+                head, out_of_frame_threshold=_OUT_OF_FRAME_END if outside else _OUT_OF_FRAME_START
+            )
         threshold = self._threshold * (_CONTACT_RELEASE if last.eye_contact else 1)
         track.head = replace(head, eye_contact=head.contact_probability >= threshold)
         track.seen_ns, track.visible = stamp_ns, True

@@ -119,7 +119,9 @@ class Layouts:
         for index, p in enumerate(pictures):
             keys = np.where(p.gazed_objects >= 0, count + p.gazed_objects, count + objects)
             keys = np.where(p.gazed_heads >= 0, p.gazed_heads, keys)
-            known = np.flatnonzero(self.heads.targets[p.heads] != UNKNOWN)
+            # A target that the view cuts away would teach that close heads look out of frame.
+            targets = self.heads.targets[p.heads]
+            known = np.flatnonzero((targets != UNKNOWN) & (p.inside | (targets > FACE)))
             parts.append(
                 [index * count + known, *(x[known] for x in (p.heads, p.points, p.inside, keys))]
             )

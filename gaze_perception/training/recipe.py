@@ -34,7 +34,7 @@ class Recipe:
     finder_epochs: int = 8
     crops_per_head: int = 7
     reader_epochs: int = 1
-    targeting_epochs: int = 12
+    targeting_epochs: int = 10
     calibration_photos: int = 64
 
 

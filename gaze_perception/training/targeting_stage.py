@@ -41,6 +41,8 @@ def train_targeting(
 
     def run(photos: Array, random: Generator | None) -> tuple[Targets, Labels]:
         layout, labels = layouts.batch(photos, random)
+        if not len(labels.rows):  # The drawn views have cut away every target.
+            layout, labels = layouts.batch(photos, None)
         with fast_precision():
             scene = targeting.scene(layout.scene)
             return targeting(layout._replace(scene=scene), labels.rows), labels
@@ -55,7 +57,7 @@ def train_targeting(
             targets, labels = run(photos[datasets[photos] == dataset], None)
             heatmaps = targets.log_heatmaps.exp().view(-1, HEATMAP_SIDE, HEATMAP_SIDE).numpy()
             errors = np.stack([geometric_median(x) for x in heatmaps]) - labels.points.numpy()
-            figures[f"{dataset} distance"] = np.linalg.norm(errors[labels.inside], axis=1).mean()
+            figures[f"{dataset} distance"] = np.linalg.norm(errors[labels.inside.numpy()], axis=1).mean()
             figures |= {f"{dataset} {k}": float(v) for k, v in _losses(targets, labels).items()}
         return figures
 

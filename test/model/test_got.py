@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from gaze_perception.model.got import GazeObjectTransformer
-from gaze_perception.model.heatmap import weigh_by_depth
 from gaze_perception.model.layers import Attention
 
 
@@ -64,12 +63,3 @@ def test_a_fully_masked_row_points_at_nothing(got):
     state, probabilities = run(got, KEYS, SIGMA, ((False,) * 4,) * 2)
     assert state.isfinite().all()
     assert probabilities.tolist() == [0, 0, 0, 0, 1]
-
-
-def test_depth_moves_the_heatmap_to_the_gaze_and_leaves_holes_alone():
-    heatmap = torch.tensor([[0.3, 0.5, 0.2]])
-    cells = torch.tensor([[1.0, 0, 1], [4, 0, 4], [0, 0, 0]])
-    gaze = torch.tensor([[1.0, 0, -1]]) / 2**0.5, torch.tensor([20.0])
-    weighed = weigh_by_depth(heatmap, torch.tensor([[0.0, 0, 2]]), *gaze, cells)
-    assert weighed[0].tolist() == pytest.approx([0.8, 0, 0.2], abs=0.01)
-    assert torch.equal(weigh_by_depth(heatmap, torch.zeros(1, 3), *gaze, cells), heatmap)

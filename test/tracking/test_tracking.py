@@ -36,8 +36,8 @@ def test_eye_contact_does_not_flicker_at_its_threshold():
 
 
 def test_a_hand_that_hides_the_face_does_not_move_it_but_a_lasting_change_does():
-    seen = follow([[head(0, depth_m=x)] for x in (*[2] * 9, 1.95, *[1.7] * 7)])
-    assert [x.depth_m for (x,) in seen] == [*[2] * 9, *[1.95] * 6, 1.7, 1.7]
+    seen = follow([[head(0, depth_m=x)] for x in (*[2] * 9, 1.98, *[1.6] * 7)])
+    assert [x.depth_m for (x,) in seen] == [*[2] * 9, *[1.98] * 6, 1.6, 1.6]
 
 
 @pytest.mark.parametrize("period_sec", [1 / 30, 0.1, 0.2])
