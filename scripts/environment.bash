@@ -24,7 +24,7 @@ once() {
 }
 
 install_package() {
-    python -m pip install 'setuptools<80' --editable "$root[$extras]"
+    python -m pip install 'setuptools<80' 'packaging>=24.2' --editable "$root[$extras]"
 }
 
 install_ros_wheels() {

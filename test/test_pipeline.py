@@ -113,6 +113,13 @@ def test_dwell_grows_and_starts_again_with_a_new_id_when_time_jumps_back(pipelin
     assert [(x.person_id, x.dwell) for x in gazes] == [(0, 0), (0, 0.1), (0, 0.2), (0, 0.3), (1, 0)]
 
 
+def test_ids_last_however_slow_the_camera(pipeline, frame):
+    stream = pipeline.stream()
+    first, second = (stream(replace(frame, stamp_ns=x * 10**9)) for x in (1, 9))
+    assert first.objects == second.objects != ()
+    assert second.gazes[0].person_id == 0
+
+
 def test_a_stream_without_stamps_still_sees_a_newcomer(pipeline, frame):
     stream = pipeline.stream()
     assert stream(Frame(np.zeros_like(frame.color))).gazes == ()

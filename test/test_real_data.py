@@ -31,9 +31,7 @@ def test_a_man_looks_at_the_floor_and_then_at_the_camera(pipeline, data):
     for gaze in gazes[12:31]:
         assert gaze.target_kind in (TargetKind.OBJECT, TargetKind.SURFACE)
         assert gaze.target_px[1] > 290  # Below the couch.
-    assert {gaze.target_kind for gaze in gazes[55:]} == {TargetKind.ROBOT}
-    for gaze in gazes[54:]:  # In frame 54 he faces the camera, but eye contact starts a frame late.
-        assert np.dot(gaze.direction, gaze.origin) / np.linalg.norm(gaze.origin) < -0.95
+    assert {gaze.target_kind for gaze in gazes[54:]} == {TargetKind.ROBOT}
     assert not any(gaze.eye_contact for gaze in gazes[5:39])
 
 

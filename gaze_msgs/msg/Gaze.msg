@@ -14,7 +14,7 @@ float32 head_confidence
 
 bool has_depth                      # If false, origin is zero.
 geometry_msgs/Point origin          # The point between the eyes.
-geometry_msgs/Vector3 direction     # A unit vector, always given. It points at target_point, if any.
+geometry_msgs/Vector3 direction     # A unit vector, always given. Given both, from origin to target_point.
 float32 direction_sigma_rad         # The direction's standard deviation, about each axis.
 
 uint8 target_kind

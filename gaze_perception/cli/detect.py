@@ -23,6 +23,8 @@ def run(options: Namespace) -> None:
     settings = settings_of(options)
     for output in (options.output, options.render):
         check_output(output, options.input, options.heads, options.params)
+    if options.render and options.input.is_file():  # A folder gets a picture of the same name.
+        check_output(options.render / options.input.name, options.input)
     heads = read_head_boxes(options.heads) if options.heads else None
     recording = open_input(options.input, settings)
     frames = iter(recording.frames)

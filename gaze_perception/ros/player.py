@@ -145,6 +145,7 @@ def running_node(settings: Settings, log: IO[bytes] | None = None) -> Iterator[P
     os.environ.update(
         {"ROS_LOCALHOST_ONLY": "1"} if humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
     )
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
         os.environ.pop(name, None)
     domain = random.choice([x for x in range(20, 100) if str(x) != os.environ.get("ROS_DOMAIN_ID")])

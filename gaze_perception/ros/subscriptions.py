@@ -70,9 +70,9 @@ class CameraSubscriptions:
             for topic, kinds in node.get_topic_names_and_types()
             if kinds[0].startswith("sensor_msgs") and node.count_publishers(topic)
         }
-        self._follow(
-            self._color, types, lambda x: topics.find_color(types, x), settings.color_topic
-        )
+        # A second camera does not unseat the first while that has a publisher.
+        first = self._color.topic if self._color.topic in types else settings.color_topic
+        self._follow(self._color, types, lambda x: topics.find_color(types, x), first)
         if not (color := self._color.topic):
             return
         self._follow(
@@ -104,7 +104,7 @@ class CameraSubscriptions:
         try:
             topic = find(wanted)
         except GazeError as error:
-            if source.topic not in types:  # A second camera does not unseat the first.
+            if source.topic not in types:
                 self._complain(source, str(error))
                 return
             topic = source.topic
@@ -113,7 +113,7 @@ class CameraSubscriptions:
         reliable = all(x.reliability == ReliabilityPolicy.RELIABLE for x in offers)
         latched = all(x.durability == DurabilityPolicy.TRANSIENT_LOCAL for x in offers)
         qos = QoSProfile(
-            depth=2,
+            depth=5,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
@@ -125,6 +125,8 @@ class CameraSubscriptions:
             source.heard_sec, source.complaint = time.monotonic(), ""
             source.receive(message)
 
+        if source is self._color and topic != source.topic:  # Another camera, other intrinsics.
+            self.builder.camera_info, self._info.topic = None, ""
         if source.subscription is not None:
             self._node.destroy_subscription(source.subscription)
         if Subscriber is None:

@@ -71,7 +71,7 @@ def open_bag(path: Path, settings: Settings) -> Recording:
         fps = (count - 1) / reader.duration * 1e9 if count > 1 else 30.0
 
     def pairs() -> Iterator[Pair]:
-        pairer = Pairer(settings.sync_tolerance_sec, expect_depth=depth is not None)
+        pairer = Pairer(settings.sync_tolerance_sec, expect_depth=bool(depth), max_wait_sec=1)
         with _reading(path) as reader:
             for topic, message in _messages(reader, color, depth, info):
                 if topic == info:

@@ -9,18 +9,25 @@ from gaze_perception.sources.images import PHOTO_SUFFIXES
 from gaze_perception.sources.recording import Recording
 from gaze_perception.sources.video import open_video
 
+_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+
+
+def _is_bag_folder(folder: Path) -> bool:
+    """Tell a ROS 2 bag, also one whose recorder was killed before it wrote its metadata."""
+    return any({".mcap", ".db3"} & set(path.suffixes) for path in folder.iterdir())
+
 
 def open_input(path: Path, settings: Settings) -> Recording:
     """Open a photo, a folder of photos, an RGB-D folder, a video or a bag."""
     if not path.exists():
         raise GazeError(f"{path} does not exist. Check the path.")
     suffix = path.suffix.lower()
-    if (path / "metadata.yaml").exists() or suffix in (".bag", ".mcap", ".db3"):
+    if (path / "color").is_dir():
+        return open_rgbd(path, use_depth=settings.use_depth)
+    if suffix in _BAG_SUFFIXES or (path.is_dir() and _is_bag_folder(path)):
         from gaze_perception.sources.bag import open_bag
 
         return open_bag(path, settings)
-    if (path / "color").is_dir():
-        return open_rgbd(path, use_depth=settings.use_depth)
     if path.is_dir():
         return open_photos(list_photos(path))
     return open_photos([path]) if suffix in PHOTO_SUFFIXES else open_video(path)

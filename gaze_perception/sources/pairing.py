@@ -11,15 +11,17 @@ from gaze_perception.sources.messages import stamp_ns
 
 Pair = tuple[Any, Any]  # colour, and depth or None
 _log = logging.getLogger(__name__)
-_MAX_WAIT_NS = 200_000_000
 _WARN_AFTER_NS = 2_000_000_000
-_QUEUE = 30
+_QUEUE = 60
 
 
 class Pairer:
     """Gives out every colour message once, in order, with depth if there is any of its time."""
 
-    def __init__(self, tolerance_sec: float, *, expect_depth: bool) -> None:
+    def __init__(
+        self, tolerance_sec: float, *, expect_depth: bool, max_wait_sec: float = 0.2
+    ) -> None:
+        self._max_wait_ns = round(max_wait_sec * 1e9)
         self.expect_depth = expect_depth
         self._tolerance_ns = round(tolerance_sec * 1e9)
         self._colors: deque[Any] = deque()
@@ -34,7 +36,7 @@ class Pairer:
         if self._last_color_ns is not None and now < self._last_color_ns:
             before = self.flush()
             self._unpaired_since_ns = None
-            if self._depths and stamp_ns(self._depths[-1]) > now + _MAX_WAIT_NS:
+            if self._depths and stamp_ns(self._depths[-1]) > now + self._max_wait_ns:
                 self._depths.clear()
         self._last_color_ns = now
         self._colors.append(message)
@@ -63,12 +65,12 @@ class Pairer:
         # Half the tolerance, so that the previous depth image cannot win over one on its way.
         if self._depths and stamp_ns(self._depths[-1]) >= color_ns - self._tolerance_ns // 2:
             return False
-        return stamp_ns(self._colors[-1]) - color_ns < _MAX_WAIT_NS
+        return stamp_ns(self._colors[-1]) - color_ns < self._max_wait_ns
 
     def _has_given_up(self, color_ns: int) -> bool:
         """Tell whether waiting has long been in vain, and no recent depth promises otherwise."""
         since = self._unpaired_since_ns
-        recent = bool(self._depths) and color_ns - stamp_ns(self._depths[-1]) < _MAX_WAIT_NS
+        recent = bool(self._depths) and color_ns - stamp_ns(self._depths[-1]) < self._max_wait_ns
         return since is not None and color_ns - since > _WARN_AFTER_NS and not recent
 
     def _pair(self, color: Any) -> Pair:
@@ -93,6 +95,6 @@ class Pairer:
             return "No depth images come. Check the driver, or set use_depth to false."
         return (
             f"The newest depth stamp is {(stamp_ns(self._depths[-1]) - color_ns) / 1e9:+.3f} s "
-            "from the newest colour stamp. Turn on the driver's synchronisation, or raise "
-            "sync_tolerance_sec."
+            "from the newest colour stamp. Turn on the driver's synchronisation, and check that "
+            "depth is not delayed on its way."
         )

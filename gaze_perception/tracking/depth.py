@@ -1,32 +1,36 @@
 """Keeps a face's depth while a hand hides all of it."""
 
 import math
-from dataclasses import dataclass
+from collections import deque
 
 _MAX_STEP_M = 0.12
+_NOISE_M = 0.03
 _WALKING_M_PER_SEC = 1.5
 _SLOWING_SEC = 0.3
 _HOLD_SEC = 0.5
 
 
-@dataclass
 class SteadyDepth:
     """No head leaps towards the camera from rest, so such a reading is doubted for a moment."""
 
-    _depth_m: float = 0.0
-    _stamp_ns: int = 0
-    _approach_m_per_sec: float = _WALKING_M_PER_SEC  # A newcomer may well be walking.
+    def __init__(self) -> None:
+        self._accepted_m: deque[float] = deque(maxlen=5)
+        self._stamp_ns = 0
+        self._approach_m_per_sec = _WALKING_M_PER_SEC  # A newcomer may well be walking.
 
     def update(self, reading_m: float, stamp_ns: int) -> float:
         """Return the depth to report. No reading stays no reading."""
         if not reading_m:
             return 0.0
-        elapsed_sec, step_m = (stamp_ns - self._stamp_ns) / 1e9, self._depth_m - reading_m
-        if self._depth_m and elapsed_sec > 0:
+        elapsed_sec = (stamp_ns - self._stamp_ns) / 1e9
+        if self._accepted_m and elapsed_sec > 0:
+            # From the nearest of the last few, so that the way back from a stray reading is free.
+            step_m = min(self._accepted_m) - reading_m
             reach_m = _MAX_STEP_M + self._approach_m_per_sec * elapsed_sec
             if step_m > reach_m and elapsed_sec <= _HOLD_SEC:
-                return self._depth_m
+                return self._accepted_m[-1]
             faded = self._approach_m_per_sec * math.exp(-elapsed_sec / _SLOWING_SEC)
-            self._approach_m_per_sec = max(step_m / elapsed_sec, faded)
-        self._depth_m, self._stamp_ns = reading_m, stamp_ns
+            self._approach_m_per_sec = max((step_m - _NOISE_M) / elapsed_sec, faded)
+        self._accepted_m.append(reading_m)
+        self._stamp_ns = stamp_ns
         return reading_m

@@ -17,13 +17,18 @@ class ObjectIds:
 
     def __init__(self) -> None:
         self._ids = count()
+        self._last_ns = 0
         self._known: dict[int, tuple[SceneObject, int]] = {}
 
     def assign(self, scene: Scene, stamp_ns: int) -> Scene:
         """Return the scene with lasting ids."""
+        # What the last pass saw is remembered however long ago that was.
         self._known = {
-            key: seen for key, seen in self._known.items() if 0 <= stamp_ns - seen[1] <= _MEMORY_NS
+            key: (thing, seen_ns)
+            for key, (thing, seen_ns) in self._known.items()
+            if seen_ns == self._last_ns or 0 <= stamp_ns - seen_ns <= _MEMORY_NS
         }
+        self._last_ns = stamp_ns
         old, new = [thing for thing, _ in self._known.values()], list(scene.objects.values())
         boxes = (np.array([x.box_px for x in things]).reshape(-1, 4) for things in (new, old))
         scores = ious(*boxes)

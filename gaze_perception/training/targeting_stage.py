@@ -57,7 +57,9 @@ def train_targeting(
             targets, labels = run(photos[datasets[photos] == dataset], None)
             heatmaps = targets.log_heatmaps.exp().view(-1, HEATMAP_SIDE, HEATMAP_SIDE).numpy()
             errors = np.stack([geometric_median(x) for x in heatmaps]) - labels.points.numpy()
-            figures[f"{dataset} distance"] = np.linalg.norm(errors[labels.inside.numpy()], axis=1).mean()
+            figures[f"{dataset} distance"] = np.linalg.norm(
+                errors[labels.inside.numpy()], axis=1
+            ).mean()
             figures |= {f"{dataset} {k}": float(v) for k, v in _losses(targets, labels).items()}
         return figures
 

@@ -71,6 +71,8 @@ def test_given_heads_are_the_gazes_of_their_photos(tmp_path, frame):
         ("detect photo.jpg --model nothing", "no weights file"),
         ("detect photo.jpg --params nothing.yaml", "Cannot read nothing.yaml"),
         ("detect photo.jpg --render photo.jpg", "would overwrite the input"),
+        ("detect photo.jpg --render .", "would overwrite the input"),
+        ("detect killed", "ros2 bag reindex"),
         ("detect misfit --render misfit/color", "would overwrite the input"),
         ("detect bag --render one.png", "names one picture"),
         ("evaluate empty", "--truth"),
@@ -83,6 +85,7 @@ def test_bad_input_gets_one_line_and_loses_nothing(tmp_path, frame, capfd, argum
     (tmp_path / "empty").mkdir()
     write_photo(tmp_path / "photo.jpg", frame.color)
     write_bag(tmp_path / "bag", camera_messages(frame, 2))
+    (write_bag(tmp_path / "killed", camera_messages(frame, 1)) / "metadata.yaml").unlink()
     write_rgbd(tmp_path / "misfit", frame, 1)
     cv2.imwrite("misfit/depth/0.png", np.ones((480, 848), np.uint16))
     (tmp_path / "earlier").write_text("results")

@@ -53,6 +53,13 @@ def test_each_kind_of_recording_gives_the_same_frames(tmp_path, write):
     assert all(x.depth_m is None for _, x in open_input(path, Settings(use_depth=False)).frames)
 
 
+def test_depth_that_was_recorded_late_is_still_paired(tmp_path):
+    messages = list(camera_messages(SMALL, 40))
+    order = sorted(range(len(messages)), key=lambda index: index + 24 * (index % 3 == 1))
+    recording = open_input(write_bag(tmp_path / "bag", [messages[x] for x in order]), Settings())
+    assert [frame.depth_m is not None for _, frame in recording.frames] == [True] * 40
+
+
 def test_a_broken_image_in_a_bag_is_skipped_and_named(tmp_path, caplog):
     messages = list(camera_messages(SMALL, 3))
     messages[3] = COLOR, replace(messages[3][1], encoding="odd")

@@ -40,6 +40,11 @@ def test_a_hand_that_hides_the_face_does_not_move_it_but_a_lasting_change_does()
     assert [x.depth_m for (x,) in seen] == [*[2] * 9, *[1.98] * 6, 1.6, 1.6]
 
 
+def test_one_stray_reading_of_the_wall_does_not_last():
+    depths = [*[2] * 9, 2.6, 2, 2]
+    assert [x.depth_m for (x,) in follow([[head(0, depth_m=x)] for x in depths])] == depths
+
+
 @pytest.mark.parametrize("period_sec", [1 / 30, 0.1, 0.2])
 @pytest.mark.parametrize("still_sec", [-1, 1])
 def test_someone_who_walks_up_is_followed_without_delay(period_sec, still_sec):
