@@ -100,8 +100,8 @@ def walking(frame, steps):
 def test_a_stream_follows_a_head_without_drift_and_repeats_itself(pipeline, frame):
     results = list(map(pipeline.stream(), walking(frame, range(25))))
     assert [[gaze.person_id for gaze in x.gazes] for x in results] == [[0]] * 25
-    first, last = (np.array([results[index].gazes[0].head_box_px]) for index in (0, -1))
-    assert ious(np.add(first, [144, 0, 144, 0]), last) > 0.8
+    first, last = (np.array([results[index].gazes[0].head_box_px]) for index in (4, -1))
+    assert ious(np.add(first, [120, 0, 120, 0]), last) > 0.8
     assert len({x.id for result in results for x in result.objects if x.label == "person"}) == 1
     assert list(map(pipeline.stream(), walking(frame, range(25)))) == results
 

@@ -24,7 +24,7 @@ def caption(gaze: Gaze) -> str:
     target = gaze.target_label or gaze.target_kind.name.lower().replace("_", " ")
     if gaze.target_kind == TargetKind.PERSON:
         target += f" {gaze.target_id}"
-    return f"{gaze.person_id}: {target} {gaze.target_confidence:.0%}"
+    return f"{gaze.person_id}: {target} ({gaze.target_confidence:.0%})"
 
 
 def draw(frame: Frame, result: Result) -> Array:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -72,37 +73,29 @@ class CameraSubscriptions:
         }
         # A second camera does not unseat the first while that has a publisher.
         first = self._color.topic if self._color.topic in types else settings.color_topic
-        self._follow(self._color, types, lambda x: topics.find_color(types, x), first)
-        if not (color := self._color.topic):
+        self._follow(self._color, types, topics.find_color, first)
+        if time.monotonic() - self._color.heard_sec > _LOOK_EVERY_SEC:
+            self._pass_on(self._pairer.flush())  # No later image will end the wait for depth.
+        if (color := self._color.topic) not in types:
             return
-        self._follow(
-            self._info, types, lambda x: topics.find_camera_info(types, x, color),
-            settings.camera_info_topic,
-        )  # fmt: skip
+        find_info = partial(topics.find_camera_info, color=color)
+        self._follow(self._info, types, find_info, settings.camera_info_topic)
         if settings.use_depth:
-            self._follow(
-                self._depth,
-                types,
-                lambda x: topics.find_depth(types, x, color),
-                settings.depth_topic,
-            )
+            find_depth = partial(topics.find_depth, color=color)
+            self._follow(self._depth, types, find_depth, settings.depth_topic)
         self._pairer.expect_depth = self._depth.topic in types
 
-        now = time.monotonic()
-        if now - self._color.heard_sec > _LOOK_EVERY_SEC:  # No later image will end the wait.
-            self._pass_on(self._pairer.flush())
-        if color in types:
-            self._complain(self._color, f"No images come on {color}. Check the camera's driver.")
+        self._complain(self._color, f"No images come on {color}. Check the camera's driver.")
         if self._info.topic in types and self.builder.camera_info is None:
             self._complain(self._info, f"Nothing comes on {self._info.topic}. Check the driver.")
 
     def _follow(
-        self, source: _Input, types: dict[str, str], find: Callable[[str], str], wanted: str
+        self, source: _Input, types: dict[str, str], find: Callable[..., str], wanted: str
     ) -> None:
         if wanted and not wanted.startswith("/"):
             wanted = f"{self._node.get_namespace().rstrip('/')}/{wanted}"
         try:
-            topic = find(wanted)
+            topic = find(types, wanted)
         except GazeError as error:
             if source.topic not in types:
                 self._complain(source, str(error))

@@ -41,7 +41,7 @@ def test_markers_lie_where_the_gaze_does():
     assert set(shown) == {"head", "cone", "ray", "target", "label"}
     assert [(x.x, x.y, x.z) for x in shown["ray"].points] == [(0, 0, 2), (0, 1, 2)]
     assert shown["target"].pose.position.y == 1
-    assert shown["label"].text == "3: cup 50%"
+    assert shown["label"].text == "3: cup (50%)"
     for rim in shown["cone"].points[1::3]:
         assert math.atan2(math.hypot(rim.x, rim.z - 2), rim.y) == pytest.approx(math.radians(60))
 
