@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +18,16 @@ class Row:
 
     cells: dict[str, str]
     place: str
+    decimal_comma: bool  # As in the countries whose spreadsheets separate by semicolons.
 
     def number(self, column: str) -> float:
         """Return a cell as a finite number. A decimal comma is understood."""
         text = self.cells[column]
+        if not self.decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+            raise GazeError(
+                f"{self.place}: {column} is {text!r}, which may be thousands or a fraction. "
+                "Write it without the comma, or with a decimal point."
+            )
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -43,14 +50,16 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
             header = [cell.lower() for cell in cells]
             if set(columns) <= set(header):
                 return [
-                    _row(f"{path}, line {number}", header, cells, columns)
+                    _row(f"{path}, line {number}", header, cells, columns, delimiter)
                     for number, cells in lines[start + 1 :]
                     if any(cells) and [cell.lower() for cell in cells] != header
                 ]
     raise GazeError(f"{path} has no header with {','.join(columns)}. Add that line at its top.")
 
 
-def _row(place: str, header: list[str], cells: list[str], columns: Sequence[str]) -> Row:
+def _row(
+    place: str, header: list[str], cells: list[str], columns: Sequence[str], delimiter: str
+) -> Row:
     named = dict(zip(header, cells, strict=False))
     if any(cells[len(header) :]) or not set(columns) <= set(named):
         raise GazeError(
@@ -59,4 +68,4 @@ def _row(place: str, header: list[str], cells: list[str], columns: Sequence[str]
         )
     if repeated := [column for column in columns if header.count(column) > 1]:
         raise GazeError(f"{place}: the header has {repeated[0]} twice. Keep one such column.")
-    return Row(named, place)
+    return Row(named, place, delimiter == ";")

@@ -90,6 +90,7 @@ def test_a_heads_file_reads_the_same_however_it_is_saved(
     ("text", "cause"),
     [
         ("a.jpg,1,2,3,4", "no header"),
+        ('source,x0,y0,x1,y1\na.jpg,1,2,3,"1,100"', "thousands or a fraction"),
         ("source,x0,y0,x1,y1\na.jpg,1,2,3", "line 2 has 4 cells"),
         ("source,x0,y0,x1,y1\na.jpg,1,5,2,3,4", "line 2 has 6 cells"),
         ("source,x0,y0,x1,y1\n\na.jpg,1,nan,3,4", "line 3: y0 is 'nan'"),
