@@ -8,10 +8,12 @@ import time
 from dataclasses import replace
 from itertools import count
 
+import cv2
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
 from recordings import write_rgbd
+from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gaze_perception import Frame, Settings
@@ -105,9 +107,18 @@ def test_a_burst_is_skipped_through_to_its_newest_frame(player, frame):
     assert len(heard) < len(stamps)
 
 
-def test_a_wrong_topic_is_named_beside_the_right_ones_and_ctrl_c_is_clean(pipeline, tmp_path):
-    from sensor_msgs.msg import Image
+def test_a_camera_with_only_compressed_images_is_found(pipeline, frame):
+    with running_node(Settings(device="cpu", use_depth=False)) as player:
+        camera = player.node.create_publisher(CompressedImage, "/webcam/image_raw/compressed", 1)
+        jpeg = cv2.imencode(".jpg", frame.color[..., ::-1])[1].tobytes()
+        message = CompressedImage(format="jpeg", data=array.array("B", jpeg))
+        player.node.create_timer(0.2, lambda: camera.publish(message))
+        assert player.wait(lambda: player.heard, 60)
+        (gaze,) = player.heard[0][1].gazes
+        assert gaze.head_box_px == pytest.approx((215, 20, 365, 185), abs=20)
 
+
+def test_a_wrong_topic_is_named_beside_the_right_ones_and_ctrl_c_is_clean(pipeline, tmp_path):
     log = tmp_path / "log"
     with log.open("wb") as file, running_node(Settings(color_topic="/typo"), file) as player:
         player.node.create_publisher(Image, "/webcam/image_raw", 1)
