@@ -12,7 +12,7 @@ CROP_PX = 112
 CROP_MARGIN = 1.5
 DETECTOR_PIXELS = 640 * 480
 HEATMAP_SIDE = 64
-_PADDING = (124, 116, 104)  # ImageNet's mean colour, which the backbones see as zero.
+PADDING = (124, 116, 104)  # ImageNet's mean colour, which the backbones see as zero.
 
 
 def resize(image: Array, width: int, height: int) -> Array:
@@ -46,7 +46,7 @@ def head_crop(color: Array, box_px: Array) -> Array:
     left, top, side = _crop_square(box_px)
     inside = color[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
     if inside.shape[:2] != (side, side):
-        square = np.full((side, side, 3), _PADDING, np.uint8)
+        square = np.full((side, side, 3), PADDING, np.uint8)
         square[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
         inside = square
     return resize(inside, CROP_PX, CROP_PX)

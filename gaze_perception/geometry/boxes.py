@@ -34,10 +34,10 @@ def ious(first: Array, second: Array) -> Array:
     return np.asarray(shared / (areas(first)[:, None] + areas(second)[None] - shared + 1e-12))
 
 
-def distinct(boxes: Array, *, max_overlap: float = 0.5) -> list[int]:
-    """Return the boxes that repeat no earlier one. Overlap is a share of the smaller box."""
+def distinct(boxes: Array) -> list[int]:
+    """Return the boxes that repeat no earlier one. A repeat shares over half of the smaller box."""
     size = areas(boxes)
-    repeats = overlaps(boxes, boxes) > max_overlap * np.minimum(size[:, None], size[None])
+    repeats = overlaps(boxes, boxes) > 0.5 * np.minimum(size[:, None], size[None])
     kept: list[int] = []
     for index in range(len(boxes)):
         if not repeats[index, kept].any():

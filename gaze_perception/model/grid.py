@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gaze_perception.geometry.heatmaps import cell_points
 from gaze_perception.model.encoder import GRID
 
 
 def cell_centers(side: int) -> Tensor:
-    """Return x and y of each cell, row by row: (side * side, 2)."""
-    steps = (torch.arange(side) + 0.5) / side
-    return torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).flatten(0, 1)
+    """Return `cell_points` as a tensor, (side * side, 2)."""
+    return torch.tensor(cell_points(side), dtype=torch.float32)
 
 
 def center_and_size(boxes: Tensor) -> tuple[Tensor, Tensor]:

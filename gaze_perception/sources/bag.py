@@ -15,7 +15,7 @@ from gaze_perception.settings import Settings
 from gaze_perception.sources.messages import FrameBuilder
 from gaze_perception.sources.pairing import Pair, Pairer
 from gaze_perception.sources.recording import Recording
-from gaze_perception.sources.topics import find_camera_info, find_color, find_depth
+from gaze_perception.sources.topics import absolute, find_camera_info, find_color, find_depth
 
 _log = logging.getLogger(__name__)
 
@@ -36,20 +36,16 @@ def _reading(path: Path) -> Iterator[AnyReader]:
 
 
 def _messages(reader: AnyReader, *topics: str | None) -> Iterator[tuple[str, Any]]:
-    if connections := [x for x in reader.connections if _absolute(x.topic) in topics]:
+    if connections := [x for x in reader.connections if absolute(x.topic) in topics]:
         for connection, _, data in reader.messages(connections):
-            yield _absolute(connection.topic), reader.deserialize(data, connection.msgtype)
-
-
-def _absolute(topic: str) -> str:
-    return "/" + topic.lstrip("/")
+            yield absolute(connection.topic), reader.deserialize(data, connection.msgtype)
 
 
 def open_bag(path: Path, settings: Settings) -> Recording:
     """Find the camera in a bag. Without depth or intrinsics the results are 2D."""
     with _reading(path) as reader:
         used = [connection for connection in reader.connections if connection.msgcount]
-        types = {_absolute(x.topic): x.msgtype for x in used}
+        types = {absolute(x.topic): x.msgtype for x in used}
         color, depth, info = find_color(types, settings.color_topic), None, None
         try:
             info = find_camera_info(types, settings.camera_info_topic, color)
@@ -67,7 +63,7 @@ def open_bag(path: Path, settings: Settings) -> Recording:
         builder = FrameBuilder()
         # Read ahead, since the first images may have been recorded before the first CameraInfo.
         builder.camera_info = next((message for _, message in _messages(reader, info)), None)
-        count = sum(x.msgcount for x in used if _absolute(x.topic) == color)
+        count = sum(x.msgcount for x in used if absolute(x.topic) == color)
         fps = (count - 1) / reader.duration * 1e9 if count > 1 else 30.0
 
     def pairs() -> Iterator[Pair]:

@@ -16,6 +16,11 @@ _COLOR_HINTS = (r"color|rgb", r"/image(_raw)?$")
 _DEPTH_HINTS = (r"aligned_depth_to_color|depth_to_rgb|registered", r"/image(_raw)?$")
 
 
+def absolute(topic: str) -> str:
+    """Return a topic's name with its leading slash, which bags and users may leave out."""
+    return "/" + topic.lstrip("/")
+
+
 def _base(topic: str) -> str:
     return _TRANSPORT.sub("", topic)
 
@@ -29,8 +34,8 @@ def _images(types: Mapping[str, str]) -> list[str]:
 
 
 def _named(topic: str, setting: str, choices: list[str]) -> str:
-    absolute = "/" + topic.lstrip("/")
-    for candidate in (absolute, f"{absolute}/compressedDepth", f"{absolute}/compressed"):
+    name = absolute(topic)
+    for candidate in (name, f"{name}/compressedDepth", f"{name}/compressed"):
         if candidate in choices and (setting == "depth_topic" or "Depth" not in candidate[-5:]):
             return candidate
     raise GazeError(f"There is no topic {topic}. Set {setting} to one of: {_listed(choices)}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaze_perception.arrays import Array
 from gaze_perception.frame import Frame
-from gaze_perception.geometry.boxes import overlaps
+from gaze_perception.geometry.boxes import overlaps, sizes
 from gaze_perception.geometry.depth import object_depth
 from gaze_perception.geometry.heatmaps import box_shares, cell_points, geometric_median
 from gaze_perception.preprocess import HEATMAP_SIDE
@@ -85,7 +85,7 @@ class Things:
             spot = np.concatenate([point - 1e-4, point + 1e-4])[None]
             holding = [i for i in parts if overlaps(spot, self._boxes[i : i + 1]).any()]
             part = self._parts[holding[0] if holding else max(parts, key=lambda i: masses[i])]
-            inset = np.minimum((part.box[2:] - part.box[:2]) / 4, _BOX_MARGIN)
+            inset = np.minimum(sizes(part.box) / 4, _BOX_MARGIN)
             point = point.clip(part.box[:2] + inset, part.box[2:] - inset)
             return Choice(best, ranking, point, part.depth_m)
         if nearby.sum() < _MIN_MASS:

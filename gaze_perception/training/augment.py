@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gaze_perception.arrays import Array, floats
-from gaze_perception.preprocess import resize
+from gaze_perception.preprocess import PADDING, resize
 
 WHOLE = floats([0, 0, 1, 1])
 
@@ -50,7 +50,7 @@ def show_window(image: Array, window: Array, side_px: int) -> Array:
     scale = 2 * side_px / (window[2:] - window[:2]) / image.shape[1::-1]
     shift = (0.5 - window[:2] * image.shape[1::-1]) * scale - 0.5
     matrix = np.column_stack([np.diag(scale), shift])
-    large = cv2.warpAffine(image, matrix, (2 * side_px, 2 * side_px), borderValue=(124, 116, 104))
+    large = cv2.warpAffine(image, matrix, (2 * side_px, 2 * side_px), borderValue=PADDING)
     return resize(large, side_px, side_px)
 
 
