@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from typing import Any, get_args
 
+import cv2
+
 from gaze_perception.arrays import Array
 from gaze_perception.errors import GazeError
 from gaze_perception.model.pretrained import pretrained_file
@@ -24,6 +26,9 @@ CONFIG = {
     # Pinned threads cannot move out of the way of a robot's other work.
     "ENABLE_CPU_PINNING": False,
 }
+# Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights would overflow.
+_AVX512_VNNI = 23  # In OpenCV's list of CPU features.
+WEIGHT_LIMIT = 127 if cv2.checkHardwareSupport(_AVX512_VNNI) else 63
 
 
 def cache_folder() -> Path:
@@ -34,12 +39,13 @@ def cache_folder() -> Path:
 def _fingerprint(settings: Settings, core: Any) -> str:
     """Hash all that a compiled model depends on."""
     package = Path(__file__).parents[1]
-    code = [file for part in ("model", "runtime") for file in (package / part).glob("*.py")]
-    code += [package / "preprocess.py", package / "geometry" / "cone.py"]
+    parts = ("geometry/*.py", "model/*.py", "runtime/*.py", "preprocess.py")
+    code = [file for part in parts for file in package.glob(part)]
     backbones = [pretrained_file(name).stat() for name in (settings.detector, settings.encoder)]
     facts = (
         [(file.st_size, file.st_mtime) for file in backbones],
         settings.cone_angle_deg,
+        WEIGHT_LIMIT,
         openvino.get_version(),
         core.get_property("CPU", "FULL_DEVICE_NAME"),
         core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),

@@ -15,7 +15,7 @@ from gaze_perception.files import replacing
 from gaze_perception.model import detector, encoder, targeting
 from gaze_perception.model.network import Network
 from gaze_perception.preprocess import CROP_PX, HEATMAP_SIDE, SCENE_PX
-from gaze_perception.runtime.compiled import CONFIG, PASSES
+from gaze_perception.runtime.compiled import CONFIG, PASSES, WEIGHT_LIMIT
 from gaze_perception.runtime.int8 import quantize
 from gaze_perception.runtime.interface import Pass
 from gaze_perception.runtime.offline_openvino import openvino
@@ -66,7 +66,7 @@ def convert(network: Network, name: Pass) -> Any:
 def compile_into(folder: Path, settings: Settings) -> None:
     """Write one file for each pass."""
     network = load_network(settings)
-    quantize(network)
+    quantize(network, weight_limit=WEIGHT_LIMIT)
     for name in PASSES:
         blob = io.BytesIO()
         openvino.Core().compile_model(convert(network, name), "CPU", CONFIG).export_model(blob)

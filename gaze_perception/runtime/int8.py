@@ -8,16 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-import cv2
 import torch
 from torch import Tensor, nn
 from torchvision.models.resnet import Bottleneck
 
 from gaze_perception.model.network import Network
 
-# Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights would overflow.
-_AVX512_VNNI = 23  # In OpenCV's list of CPU features.
-_WEIGHT_LIMIT = 127 if cv2.checkHardwareSupport(_AVX512_VNNI) else 63
 # These see only learned queries. OpenVINO folds them into constants, and fails to if they are int8.
 _CONSTANT = ("detector.decoder.0.self_attn", "detector.decoder.0.encoder_attn.q_proj")
 
@@ -93,24 +89,24 @@ class _Rounded(nn.Module):
 class _RoundedWeight(nn.Module):
     """Keeps a weight as int8 and a step for each output channel."""
 
-    def __init__(self, weight: Tensor) -> None:
+    def __init__(self, weight: Tensor, limit: int) -> None:
         super().__init__()
         peaks = weight.abs().amax(list(range(1, weight.ndim)), keepdim=True)
-        self.steps = peaks.clamp(min=1e-8) / _WEIGHT_LIMIT
+        self.steps = peaks.clamp(min=1e-8) / limit
 
     def forward(self, rounded: Tensor) -> Tensor:
         return rounded.float() * self.steps
 
 
-def quantize(network: Network) -> None:
-    """Rewrite `network` in place for export."""
+def quantize(network: Network, *, weight_limit: int) -> None:
+    """Rewrite `network` in place for export, with weights rounded to +-`weight_limit`."""
     chosen = [(name, x) for name, x in _quantized_inputs(network) if name in network.ranges]
     for name, module in reversed(chosen):  # Children first, while their names still hold.
         parent, _, child = name.rpartition(".")
         setattr(network.get_submodule(parent), child, _Rounded(module, network.ranges[name]))
     for layer in {layer for _, module in chosen for layer in module.modules()}:
         if isinstance(layer, nn.Conv2d | nn.Linear):
-            rounding = _RoundedWeight(layer.weight)
+            rounding = _RoundedWeight(layer.weight, weight_limit)
             rounded = (layer.weight / rounding.steps).round().to(torch.int8)
             layer.weight = nn.Parameter(rounded, requires_grad=False)
             nn.utils.parametrize.register_parametrization(layer, "weight", rounding, unsafe=True)

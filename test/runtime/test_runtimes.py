@@ -62,6 +62,14 @@ def test_a_second_start_needs_no_network_no_compiler_and_no_telemetry(pipeline):
     subprocess.run([sys.executable, "-c", NO_NETWORK], check=True)
 
 
+def test_a_cpu_without_vnni_does_not_share_the_cache_of_one_with_it(monkeypatch):
+    names = set()
+    for limit in (63, 127):
+        monkeypatch.setattr(compiled, "WEIGHT_LIMIT", limit)
+        names.add(compiled._fingerprint(Settings(), compiled.openvino.Core()))
+    assert len(names) == 2
+
+
 def test_a_damaged_cache_is_rebuilt(pipeline, frame, tmp_path, monkeypatch):
     name = compiled._fingerprint(Settings(), compiled.openvino.Core())
     damaged = tmp_path / "gaze_perception" / name
