@@ -1,0 +1,144 @@
+"""Reads the messages in ROS 2 and ROS 1 bags, whole or cut off, with no ROS installed."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from gaze_perception.errors import GazeError
+from gaze_perception.sources.bag_storage import Channel, Storage, unpacked
+
+_log = logging.getLogger(__name__)
+_FIX = "Give a ROS 2 bag's folder, a .db3 or .mcap file, or a ROS 1 .bag file."
+
+
+@cache
+def _standard_types() -> Typestore:
+    store = get_typestore(Stores.EMPTY)
+    types = dict(get_typestore(Stores.ROS2_JAZZY).fielddefs)
+    for file in Path(__file__).with_name("foreign_msgs").glob("vision_msgs/*.msg"):
+        types |= get_types_from_msg(file.read_text(), f"vision_msgs/msg/{file.stem}")
+    store.register(types)
+    return store
+
+
+@lru_cache(maxsize=64)
+def _types(kind: str, definition: str) -> Typestore:
+    """Return the types that a bag defines, or the standard ones if it holds only IDL or nothing."""
+    if definition.strip():
+        with suppress(TypesysError, KeyError):
+            store = get_typestore(Stores.EMPTY)
+            store.register(get_types_from_msg(definition, kind))
+            store.get_msgdef(kind)
+            return store
+    return _standard_types()
+
+
+def _files(folder: Path) -> tuple[list[Path], bool]:
+    """Return a bag's files in order, and whether its recorder lived to list them."""
+    with suppress(OSError, ValueError, yaml.YAMLError, KeyError, TypeError):
+        metadata = yaml.safe_load((folder / "metadata.yaml").read_text())
+        names = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+        if (listed := [folder / Path(x).name for x in names]) and all(map(Path.exists, listed)):
+            return listed, True
+    found = {x for x in folder.iterdir() if re.search(r"\.(db3|mcap)(\.zstd)?$", x.name)}
+    # A file that lies beside its compressed copy was still being compressed.
+    found -= {Path(f"{x}.zstd") for x in found}
+    return sorted(found, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), x.name)), False
+
+
+class BagFile:
+    """A bag's topics and messages. It is only ever read, and only open while it is iterated."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            files, is_listed = _files(path) if path.is_dir() else ([path], True)
+            self._storages = [Storage(file) for file in files]
+        except OSError as error:
+            raise GazeError(f"Cannot read the bag {path}: {error}. {_FIX}") from error
+        if not any(x.is_bag for x in self._storages):
+            raise GazeError(f"{path} is not a bag. {_FIX}")
+
+        self.path, self.is_ros1 = path, self._storages[0].is_ros1
+        self.types: dict[str, str] = {}
+        self.counts: dict[str, int] = {}
+        for storage in self._storages:
+            for (topic, kind, _), count in storage.counts.items():
+                self.types.setdefault(topic, kind)
+                self.counts[topic] = self.counts.get(topic, 0) + count
+        times_ns = [time_ns for x in self._storages for time_ns in x.span_ns] or [0]
+        self.duration_ns = max(times_ns) - min(times_ns)
+        self._reported: set[str] = set()
+
+        if not is_listed or any(x.is_cut for x in self._storages):
+            if not self.counts:
+                raise GazeError(
+                    f"The bag {path} is cut off before its first message. Copy or record it again."
+                )
+            _log.warning(
+                "The bag %s is cut off. Reading the %d messages (%.1f s) before the cut.",
+                path,
+                sum(self.counts.values()),
+                self.duration_ns / 1e9,
+            )
+
+    def messages(self, *topics: str | None) -> Iterator[tuple[str, int, Any]]:
+        """Yield the topic, the time of recording in ns and the message, in recorded order."""
+        return self._read(topics, self._deserialize)
+
+    def cdr_messages(self, *topics: str | None) -> Iterator[tuple[str, int, bytes]]:
+        """Like `messages`, but each is serialised as ROS 2 sends it."""
+        return self._read(topics, self._to_cdr)
+
+    def _deserialize(self, channel: Channel, data: bytes) -> Any:
+        store = _types(channel.kind, channel.definition)
+        if self.is_ros1:
+            return store.deserialize_ros1(data, channel.kind)
+        return store.deserialize_cdr(unpacked(data), channel.kind)
+
+    def _to_cdr(self, channel: Channel, data: bytes) -> bytes:
+        store = _standard_types()
+        data = bytes(store.ros1_to_cdr(data, channel.kind)) if self.is_ros1 else unpacked(data)
+        store.deserialize_cdr(data, channel.kind)  # Or the damage would reach subscribers.
+        return data
+
+    def _read(
+        self, topics: tuple[str | None, ...], decode: Callable[[Channel, bytes], Any]
+    ) -> Iterator[tuple[str, int, Any]]:
+        skipped: Counter[str] = Counter()
+        first = ""
+        try:
+            for channel, time_ns, data in self._records(topics):
+                try:
+                    message = decode(channel, data)
+                except Exception as error:  # Damage surfaces from rosbags, zstd, struct and more.
+                    skipped[channel.topic] += 1
+                    first = first or f"a {channel.kind} at {time_ns / 1e9:.3f} s: {error!r}"
+                else:
+                    yield channel.topic, time_ns, message
+        finally:
+            if skipped:
+                counts = ", ".join(f"{count} on {topic}" for topic, count in skipped.items())
+                self._warn_once(f"Skipped unreadable messages: {counts}. The first is {first}")
+
+    def _records(self, topics: tuple[str | None, ...]) -> Iterator[tuple[Channel, int, bytes]]:
+        for storage in self._storages:
+            try:
+                yield from storage.records(topics)
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno:  # The disk's fault, not the bag's.
+                    raise GazeError(f"Cannot read {storage.path}: {error}.") from error
+                self._warn_once(f"Skipped the rest of {storage.path}, which is damaged: {error}")
+
+    def _warn_once(self, text: str) -> None:
+        if text not in self._reported:
+            self._reported.add(text)
+            _log.warning("%s", text)
