@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>gaze_perception</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Says what each person in front of an RGB-D camera is looking at, in metres.</description>
   <maintainer email="maintainers@example.org">The gaze_perception maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -9,6 +9,7 @@
   <!-- PyTorch, OpenVINO and the other Python packages come from pip: see setup.cfg. -->
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>cv_bridge</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>gaze_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -17,8 +18,11 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -1,9 +1,13 @@
 """Reads users' text files, and writes files so that a crash never leaves half of one."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from gaze_perception.errors import GazeError
 
@@ -16,6 +20,27 @@ def read_text(path: Path) -> str:
         raise GazeError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise GazeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_yaml(path: Path, fix: str) -> Any:
+    """Return what a YAML file holds. An error ends with `fix`."""
+    try:
+        return yaml.load(read_text(path), _NoRepeats)
+    except yaml.YAMLError as error:
+        raise GazeError(f"{path} is not YAML: {' '.join(str(error).split())}. {fix}") from error
+
+
+class _NoRepeats(yaml.SafeLoader):
+    """PyYAML lets the second of two entries with one name silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [str(key.value) for key, _ in node.value]
+        if len(set(names)) < len(names):
+            repeated = Counter(names).most_common(1)[0][0]
+            raise yaml.MarkedYAMLError(
+                problem=f"{repeated} comes twice", problem_mark=node.start_mark
+            )
+        return super().construct_mapping(node, deep)
 
 
 @contextmanager

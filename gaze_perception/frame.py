@@ -1,15 +1,37 @@
 """The pipeline's input."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from gaze_perception.arrays import Array
 from gaze_perception.errors import GazeError
-from gaze_perception.geometry.camera import Camera
+from gaze_perception.geometry.camera import Camera, check_same_view
 
 MIN_SIDE_PX, MAX_SIDE_PX = 16, 16384
+OPTICAL_FRAME = "camera_color_optical_frame"
+
+
+@dataclass(frozen=True)
+class Detection:
+    """An object from the robot's own detector: a box in the colour image, or one in metres."""
+
+    external_id: str
+    label: str
+    confidence: float = 1.0
+    box_px: tuple[float, ...] | None = None
+    center: tuple[float, ...] | None = None  # in the optical frame
+    size: tuple[float, ...] = (0.1, 0.1, 0.1)
+
+
+@dataclass(frozen=True)
+class Detections:
+    """All that the robot's own detector saw at one time, which may be before the frame's."""
+
+    stamp_ns: int
+    objects: tuple[Detection, ...]
 
 
 @dataclass(frozen=True)
@@ -20,6 +42,9 @@ class Frame:
     depth_m: Array | None = None  # along z; 0, NaN and infinity are no reading
     camera: Camera | None = None
     stamp_ns: int = 0
+    frame_id: str = OPTICAL_FRAME
+    poses: Mapping[str, Array] = field(default_factory=dict)  # 4x4, of other frames in this one
+    detections: Detections | None = None
 
     def __post_init__(self) -> None:
         color, depth = self.color, self.depth_m
@@ -37,17 +62,14 @@ class Frame:
                     "divide millimetres by 1000."
                 )
             fix = "Use depth that is aligned to the colour image, or turn depth off."
-            self._check_view("Depth", depth.shape[1], depth.shape[0], fix)
+            check_same_view("Depth", depth.shape[::-1], "colour", color.shape[1::-1], fix)
         if self.camera is not None:
-            fix = "Use the intrinsics of the colour camera in this mode."
-            self._check_view("The calibration", self.camera.width, self.camera.height, fix)
-
-    def _check_view(self, name: str, width: int, height: int, fix: str) -> None:
-        if not width or not math.isclose(width * self.height, height * self.width, rel_tol=0.01):
-            raise GazeError(
-                f"{name} is {width}x{height} but colour is {self.width}x{self.height}, "
-                f"so they show different views. {fix}"
-            )
+            self.camera.check_view("The calibration", "colour", self.width, self.height)
+        for name, pose in self.poses.items():
+            if np.shape(pose) != (4, 4) or not np.isfinite(pose).all():
+                raise GazeError(
+                    f"The pose of {name} is {_describe(pose)}. Give a finite 4x4 matrix."
+                )
 
     @property
     def width(self) -> int:
@@ -64,7 +86,7 @@ class Frame:
         """The factors that turn a normalised box into pixels."""
         return np.array([self.width, self.height] * 2)
 
-    @property
+    @cached_property
     def intrinsics(self) -> Camera:
         """The camera at the colour image's resolution, or an assumed one."""
         if self.camera is None:

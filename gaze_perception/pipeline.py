@@ -1,5 +1,6 @@
 """The one way from a frame to a result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +11,19 @@ from gaze_perception.arrays import Array
 from gaze_perception.errors import GazeError
 from gaze_perception.frame import Frame
 from gaze_perception.geometry.boxes import distinct, sizes
+from gaze_perception.geometry.poses import IDENTITY
+from gaze_perception.notices import Notices
 from gaze_perception.result import Result
+from gaze_perception.room import Room
 from gaze_perception.runtime.choice import load_runtime
 from gaze_perception.runtime.interface import Runtime
 from gaze_perception.settings import Settings
 from gaze_perception.stages.heads import box_array, find_heads, read_heads
+from gaze_perception.stages.objects import external_objects, merged
+from gaze_perception.stages.places import Place
 from gaze_perception.stages.scene import Scene, see_scene
 from gaze_perception.stages.targets import find_targets
+from gaze_perception.stages.view import View
 from gaze_perception.stream import Stream
 
 MAX_GIVEN_HEADS = 100
@@ -28,26 +35,37 @@ class Pipeline:
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
         self.runtime = runtime
         self.settings = settings
+        self.room = Room.of(settings)
+        self._notices = Notices()
 
     @classmethod
     def load(cls, settings: Settings | None = None, **changes: Any) -> "Pipeline":
         """Load the model. Keywords change single settings, as in `load(device="cpu")`."""
         settings = Settings.from_mapping(vars(settings or Settings()) | changes)
+        Room.of(settings)  # A mistake in it shows before the model is loaded.
         return cls(load_runtime(settings), settings)
 
     def stream(self) -> Stream:
         """Start following the people in one camera's frames."""
-        return Stream(self.runtime, self.settings)
+        return Stream(self.runtime, self.settings, self.room)
 
     def __call__(self, frame: Frame, heads_px: ArrayLike | None = None) -> Result:
         """Process a frame by itself. Given (n, 4) head boxes, the gazes are theirs, in order."""
         given_px = _checked_boxes([] if heads_px is None else heads_px, frame)
-        if not self.settings.use_depth:
-            frame = replace(frame, depth_m=None)
-        result = self.everyone(frame, see_scene(self.runtime, frame), given_px)
-        return result if heads_px is None else replace(result, gazes=result.gazes[: len(given_px)])
+        view = View(frame, self.settings, self.room, self._notices)
+        scene = see_scene(self.runtime, view.frame)
+        theirs = external_objects(view.frame, view.detected(), IDENTITY)
+        theirs = [replace(x, id=key) for key, x in enumerate(theirs, len(scene.objects))]
+        objects, others = merged(scene.objects, (), theirs)
+        scene = replace(scene, objects=objects, others=others)
+        result = self.everyone(view.frame, scene, view.boxes_in(given_px), view.regions)
+        if heads_px is not None:
+            result = replace(result, gazes=result.gazes[: len(given_px)])
+        return view.published(result)
 
-    def everyone(self, frame: Frame, scene: Scene, given_px: Array) -> Result:
+    def everyone(
+        self, frame: Frame, scene: Scene, given_px: Array, regions: Sequence[Place] = ()
+    ) -> Result:
         """Return the gazes of the given heads, and then of all others in a scene."""
         heads = read_heads(self.runtime, frame, scene, given_px, refine=False)
 
@@ -56,6 +74,7 @@ class Pipeline:
         found = find_heads(
             self.runtime, frame, scene, guesses_px[_new(guesses_px, given_px)], self.settings
         )
+        found = [head for head in found if not head.is_picture]
         heads += [found[index] for index in _new(box_array(found), given_px)]
 
         bodies = scene.bodies_of(box_array(heads) / frame.box_scale)
@@ -63,7 +82,7 @@ class Pipeline:
             replace(x, person_id=index, body=body)
             for index, (x, body) in enumerate(zip(heads, bodies, strict=True))
         ]
-        return find_targets(self.runtime, frame, scene, heads, self.settings)
+        return find_targets(self.runtime, frame, scene, heads, self.settings, regions)
 
 
 def _new(boxes: Array, known: Array) -> list[int]:

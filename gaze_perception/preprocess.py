@@ -22,6 +22,11 @@ def resize(image: Array, width: int, height: int) -> Array:
     return cv2.resize(image, (width, height))
 
 
+def thumbnail(image: Array, width: int, height: int) -> Array:
+    """Scale down at a cost that does not grow with the picture. Fine detail may alias."""
+    return resize(cv2.resize(image, (2 * width, 2 * height)), width, height)
+
+
 def detector_size(color: Array) -> tuple[int, int]:
     """Return a width and height of about VGA's area, in cells of the detector's 32 px grid."""
     height, width = color.shape[:2]

@@ -1,14 +1,15 @@
 """The pipeline's output. Fields have the names and meanings of those in gaze_msgs."""
 
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import IntEnum
 from typing import Any
 
 from gaze_perception.arrays import Array
+from gaze_perception.geometry.poses import IDENTITY, moved, turned, turned_size
 
 Vector = tuple[float, ...]
-NO_ID = -1
-NO_POINT = (0.0, 0.0, 0.0)
+NO_ID = ROBOT_ID = -1
+NO_POINT: Vector = (0.0, 0.0, 0.0)
 
 
 def vector(values: Array) -> Vector:
@@ -26,6 +27,51 @@ class TargetKind(IntEnum):
     REGION = 4
     SURFACE = 5
     OUT_OF_FRAME = 6
+
+
+Target = tuple[TargetKind, int]  # A kind and an id name one target.
+
+
+class EventKind(IntEnum):
+    """What sort of attention an event tells of."""
+
+    LOOK = 0
+    EYE_CONTACT = 1
+    MUTUAL_GAZE = 2
+    JOINT_ATTENTION = 3
+
+
+class Phase(IntEnum):
+    """Which end of a spell of attention an event marks."""
+
+    START = 0
+    END = 1
+
+
+class EndReason(IntEnum):
+    """Why a spell of attention ended."""
+
+    NONE = 0
+    LOOKED_AWAY = 1
+    LOST = 2
+    TIME_JUMP = 3
+
+
+@dataclass(frozen=True)
+class GazeEvent:
+    """`gaze_msgs/msg/GazeEvent.msg` explains each field."""
+
+    stamp_ns: int
+    event_id: int
+    kind: EventKind
+    phase: Phase
+    person_ids: tuple[int, ...]
+    target_kind: TargetKind
+    target_id: int
+    target_label: str
+    onset_ns: int
+    duration: float
+    end_reason: EndReason
 
 
 @dataclass(frozen=True)
@@ -78,16 +124,56 @@ class Gaze:
     # Where in the picture the target is, if it is in it: 64x64, sums to 1. Python only.
     heatmap: Array | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def target(self) -> Target:
+        """The kind and id of what this person looks at."""
+        return self.target_kind, self.target_id
+
 
 @dataclass(frozen=True)
 class Result:
-    """All that one frame shows, in the camera's optical frame."""
+    """All that one frame shows. Metres are in the frame `frame_id`."""
 
     stamp_ns: int
     width: int
     height: int
     gazes: tuple[Gaze, ...]
     objects: tuple[SceneObject, ...]
+    frame_id: str = ""
+    # The rest is for Python only.
+    events: tuple[GazeEvent, ...] = field(default=(), compare=False)  # that this frame settled
+    up: Vector = field(default=(0.0, -1.0, 0.0), compare=False)  # of the upright picture
+    # The optical frame's pose in `frame_id`, and where that is another frame, the result in it.
+    camera_pose: Array = field(default_factory=lambda: IDENTITY, compare=False, repr=False)
+    optical: "Result | None" = field(default=None, compare=False, repr=False)
+
+
+def in_frame(result: Result, pose: Array, frame_id: str) -> Result:
+    """Express a result in another frame, in which its own has `pose`."""
+
+    def point(values: Vector, known: bool) -> Vector:
+        return vector(moved(pose, values)) if known else NO_POINT
+
+    gazes = (
+        replace(
+            x,
+            origin=point(x.origin, x.has_depth),
+            direction=vector(turned(pose, x.direction)),
+            target_point=point(x.target_point, x.has_target_point),
+        )
+        for x in result.gazes
+    )
+    objects = (
+        replace(x, center=point(x.center, x.has_depth), size=vector(turned_size(pose, x.size)))
+        for x in result.objects
+    )
+    return replace(
+        result,
+        gazes=tuple(gazes),
+        objects=tuple(objects),
+        frame_id=frame_id,
+        up=vector(turned(pose, result.up)),
+    )
 
 
 def published_fields(record: Any) -> list[str]:
@@ -101,6 +187,6 @@ def to_json(value: Any) -> Any:
         return {name: to_json(getattr(value, name)) for name in published_fields(value)}
     if isinstance(value, tuple):
         return [to_json(item) for item in value]
-    if isinstance(value, TargetKind):
+    if isinstance(value, IntEnum):
         return value.name.lower()
     return round(value, 5) if isinstance(value, float) else value

@@ -6,13 +6,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from gaze_perception.errors import GazeError
-from gaze_perception.files import read_text
+from gaze_perception.files import read_yaml
 from gaze_perception.model.pretrained import DETECTOR, ENCODER
 
-_ROS_OWN = ("use_sim_time", "qos_overrides", "start_type_description_service")
+CAMERAS = ("auto", "realsense", "azure_kinect", "orbbec", "zed", "oak", "tiago")
+ROTATIONS = ("auto", "0", "90", "180", "270")
+_ROS_OWN = ("autostart", "use_sim_time", "qos_overrides", "start_type_description_service")
 
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:
@@ -21,11 +21,25 @@ def _setting(default: Any, description: str, **limits: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is also a parameter of the node and an argument of its launch file."""
+    """Each field is also a parameter of the node and an argument of its launch file.
 
+    Those marked `live` may change while a stream runs.
+    """
+
+    camera: str = _setting("auto", "Whose topic names to look for.", choices=CAMERAS)
     color_topic: str = _setting("", "Colour images, raw or compressed. Empty: find the topic.")
-    depth_topic: str = _setting("", "Depth images, aligned to colour. Empty: find the topic.")
+    depth_topic: str = _setting("", "Depth images, raw or compressed. Empty: find the topic.")
     camera_info_topic: str = _setting("", "Colour intrinsics. Empty: beside the colour topic.")
+    depth_info_topic: str = _setting("", "Intrinsics of unregistered depth. Empty: beside it.")
+    objects_topic: str = _setting("", "vision_msgs detections from the robot's own detector.")
+    prefer_compressed: bool = _setting(False, "For a camera on another machine.")
+    rotation: str = _setting(
+        "auto", "Clockwise degrees that make the picture upright. auto asks TF.", choices=ROTATIONS
+    )
+    target_frame: str = _setting("", "The frame of the output. Empty: the camera's optical frame.")
+    fixed_frame: str = _setting("", "The frame to track in, z up. Empty: odom, or the like.")
+    robot_gaze_frame: str = _setting("", "The frame of the robot's own gaze, for joint attention.")
+    regions_file: str = _setting("", "A YAML file of named regions and fixed transforms.")
     use_depth: bool = _setting(True, "False gives results from colour alone.")
     sync_tolerance_sec: float = _setting(
         0.02, "How far the stamps of a colour and a depth image may differ.", range=(0, 1)
@@ -46,16 +60,38 @@ class Settings:
     cone_angle_deg: float = _setting(
         0.0, "The gaze cone's full angle. 0: as the weights were trained.", range=(0, 180)
     )
-    head_threshold: float = _setting(0.5, "The least confidence in a head.", range=(0.01, 0.99))
+    head_threshold: float = _setting(
+        0.5, "The least confidence in a head.", range=(0.01, 0.99), live=True
+    )
+    reject_pictures: bool = _setting(True, "Use depth to tell posters from people.", live=True)
     eye_contact_threshold: float = _setting(
-        0.3, "The probability at which eye contact starts.", range=(0.01, 0.99)
+        0.3, "The probability at which eye contact starts.", range=(0.01, 0.99), live=True
     )
     target_threshold: float = _setting(
-        0.4, "The least probability of a target in the picture; below it is UNKNOWN.", range=(0, 1)
+        0.4, "The least probability of a target; below it is UNKNOWN.", range=(0, 1), live=True
     )
-    max_people: int = _setting(16, "The most heads to follow; the largest win.", range=(1, 40))
+    candidate_labels: str = _setting(
+        "", "The objects that may be targets, such as cup, book. Empty: all.", live=True
+    )
+    event_start_sec: float = _setting(
+        0.25, "How long attention lasts before its event starts.", range=(0, 10), live=True
+    )
+    event_end_sec: float = _setting(
+        0.3, "How long attention pauses before its event ends.", range=(0, 10), live=True
+    )
+    max_people: int = _setting(
+        16, "The most heads to follow; the largest win.", range=(1, 40), live=True
+    )
     scene_max_age_sec: float = _setting(
-        0.5, "How long objects are reused while the picture stays the same.", range=(0, 10)
+        0.5,
+        "How long objects are reused while the picture stays the same.",
+        range=(0, 10),
+        live=True,
+    )
+    ros4hri: str = _setting(
+        "auto",
+        "Publish REP-155 faces. auto: with hri_msgs, while no other node does.",
+        choices=("auto", "true", "false"),
     )
 
     def __post_init__(self) -> None:
@@ -65,6 +101,10 @@ class Settings:
                 value = float(value)
             elif kind is str and isinstance(value, Path):
                 value = str(value)
+            elif entry.name == "candidate_labels" and isinstance(value, list | tuple):
+                value = ", ".join(map(str, value))
+            elif entry.name.endswith("_frame") and isinstance(value, str):
+                value = value.strip().lstrip("/")
             choices, limits = entry.metadata.get("choices"), entry.metadata.get("range")
             if choices:
                 value = str(value).lower()
@@ -78,6 +118,11 @@ class Settings:
             if not valid:
                 raise GazeError(f"The setting {entry.name} is {value!r}. Make it {wanted}.")
             object.__setattr__(self, entry.name, value)
+
+    def allows(self, label: str) -> bool:
+        """Tell whether an object with this label may be a target."""
+        labels = {x.strip(" '\"[]") for x in self.candidate_labels.lower().split(",")} - {""}
+        return not labels or label.lower() in labels
 
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any]) -> "Settings":
@@ -94,10 +139,7 @@ class Settings:
     def from_file(cls, path: Path) -> "Settings":
         """Read the node's section of a ROS 2 parameter file."""
         fix = "Start from config/gaze.yaml."
-        try:
-            document = yaml.safe_load(read_text(path))
-        except yaml.YAMLError as error:
-            raise GazeError(f"{path} is not YAML: {' '.join(str(error).split())}. {fix}") from error
+        document = read_yaml(path, fix)
         sections = [
             section["ros__parameters"] or {}
             for node, section in (document.items() if isinstance(document, dict) else ())

@@ -1,54 +1,132 @@
 """The pipeline over time: heads on every frame, the scene only when it is due."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
+from gaze_perception.arrays import Array
 from gaze_perception.frame import Frame
-from gaze_perception.result import Result
+from gaze_perception.geometry.poses import IDENTITY
+from gaze_perception.notices import Notices
+from gaze_perception.result import EndReason, GazeEvent, Result
+from gaze_perception.room import Room
 from gaze_perception.runtime.interface import Runtime
 from gaze_perception.settings import Settings
-from gaze_perception.stages.heads import find_heads
+from gaze_perception.stages.heads import Head, find_heads
+from gaze_perception.stages.objects import PERSON, boxes_of, external_objects, merged
+from gaze_perception.stages.robot_gaze import robot_targets
 from gaze_perception.stages.scene import Scene, see_scene
 from gaze_perception.stages.targets import find_targets
-from gaze_perception.tracking.objects import ObjectIds
-from gaze_perception.tracking.people import People
+from gaze_perception.stages.view import View
+from gaze_perception.tracking.attention import Attention
+from gaze_perception.tracking.motion import CameraMotion
+from gaze_perception.tracking.objects import Objects
+from gaze_perception.tracking.people import MEMORY_NS, People
 from gaze_perception.tracking.schedule import Schedule
+
+STOPPED_SEC = 2.0  # Without a frame for this long, nobody is known to look any more.
 
 
 class Stream:
     """Takes one camera's frames in order. Only stamps tell the time, so a replay repeats."""
 
-    def __init__(self, runtime: Runtime, settings: Settings) -> None:
-        self._runtime = runtime
-        self._settings = settings
-        every_frame = runtime.on_gpu or runtime.design.preset == "paper"  # which has no other pass
-        self._schedule = Schedule(0 if every_frame else settings.scene_max_age_sec)
-        self._people = People()
-        self._object_ids = ObjectIds()
-        self._scene: Scene | None = None
+    def __init__(self, runtime: Runtime, settings: Settings, room: Room) -> None:
+        self.settings = settings
+        self.notices = Notices()
+        self._runtime, self._room = runtime, room
+        self._person_ids, self._object_ids = count(), count()
+        self._attention = Attention()
+        self._unsent: list[GazeEvent] = []  # They outlast a frame that fails.
         self._last = (0, (0, 0))
+        self._restart()
 
     def __call__(self, frame: Frame) -> Result:
         """Process the next frame."""
-        if not self._settings.use_depth:
-            frame = replace(frame, depth_m=None)
-        size = frame.width, frame.height
-        if frame.stamp_ns < self._last[0] or size != self._last[1]:
-            self._scene = None
-            self._people.forget()
+        self._check_time(frame)
+        settings = self.settings
+        view = View(frame, settings, self._room, self.notices)
+        frame = view.frame
+        self._follow_camera(view)
+        scene, heads = self._see(frame)
+        scene = self._with_objects(scene, view)
+        result = find_targets(self._runtime, frame, scene, heads, settings, view.regions)
+
+        tracks = self._people.tracks
+        gazes, events = self._attention.update(
+            [tracks[x.person_id].steady(x, frame.intrinsics) for x in result.gazes],
+            robot_targets(view, result, settings.robot_gaze_frame),
+            frame.stamp_ns,
+            settings,
+        )
+        events, self._unsent = self._unsent + events, []
+        return view.published(replace(result, gazes=gazes, events=tuple(events)))
+
+    def finish(self) -> list[GazeEvent]:
+        """End all open events, as when the camera stops. More frames may follow."""
+        events, self._unsent = self._unsent + self._attention.end_all(EndReason.LOST), []
+        return events
+
+    def _restart(self) -> None:
+        """Forget everything. No id is used again."""
+        self._people = People(self._person_ids)
+        self._ours, self._theirs = Objects(self._object_ids), Objects(self._object_ids)
+        self._motion, self._schedule = CameraMotion(), Schedule()
+        self._scene: Scene | None = None
+        self._detections_ns: int | None = None
+
+    def _check_time(self, frame: Frame) -> None:
+        step_ns, size = frame.stamp_ns - self._last[0], (frame.width, frame.height)
+        jumped = not 0 <= step_ns <= MEMORY_NS
+        if jumped or size != self._last[1] or step_ns > STOPPED_SEC * 1e9:
+            self._unsent += self._attention.end_all(
+                EndReason.TIME_JUMP if jumped else EndReason.LOST
+            )
+        if jumped or size != self._last[1]:
+            self._restart()
         self._last = frame.stamp_ns, size
 
-        ids, guesses_px = self._people.expected(frame.stamp_ns)
-        fresh = self._schedule.is_due(frame, force=self._scene is None)
-        if fresh or self._scene is None:
-            self._scene = self._object_ids.assign(see_scene(self._runtime, frame), frame.stamp_ns)
-            guesses_px = np.concatenate([guesses_px, self._scene.likely_heads() * frame.box_scale])
+    def _follow_camera(self, view: View) -> None:
+        bodies = boxes_of([x for x in self._ours.seen() if x.label == PERSON])
+        motion = self._motion.step(view, bodies)
+        if motion is not IDENTITY:
+            self._schedule.move(motion)
+            for track in self._people.tracks.values():
+                track.move(motion)
+            for objects in (self._ours, self._theirs):
+                objects.move(motion, view.frame.intrinsics)
 
-        heads = find_heads(self._runtime, frame, self._scene, guesses_px, self._settings, ids)
-        if self._people.lost_any(heads):
+    def _see(self, frame: Frame) -> tuple[Scene, list[Head]]:
+        runtime, settings, people = self._runtime, self.settings, self._people
+        tracked_px: Array = people.expected(frame)
+        always = runtime.on_gpu or runtime.design.preset == "paper"  # which has no other pass
+        max_age_sec = 0 if always or self._scene is None else settings.scene_max_age_sec
+        fresh, guesses_px = self._schedule.is_due(frame, max_age_sec), tracked_px
+        if fresh or self._scene is None:
+            self._scene = see_scene(runtime, frame)
+            self._ours.observe(list(self._scene.objects.values()), frame)
+            guesses_px = np.concatenate([tracked_px, self._scene.likely_heads() * frame.box_scale])
+
+        before = people.visible()
+        found = find_heads(runtime, frame, self._scene, guesses_px, settings, len(tracked_px))
+        heads = people.update(found, frame, self._scene if fresh else None)
+        if before - people.visible():
             self._schedule.hurry()
-        heads = self._people.update(heads, frame, self._scene if fresh else None)
-        result = find_targets(self._runtime, frame, self._scene, heads, self._settings)
-        gazes = tuple(self._people.with_dwell(gaze, frame.stamp_ns) for gaze in result.gazes)
-        return replace(result, gazes=gazes)
+        crowd = f"{settings.max_people} heads or more are in view, and only the largest count."
+        full = len(found) >= settings.max_people > 1
+        self.notices.report("crowd", f"{crowd} Raise max_people for more." if full else "")
+        return self._scene, heads
+
+    def _with_objects(self, scene: Scene, view: View) -> Scene:
+        frame, detections = view.frame, view.frame.detections
+        detections_ns = detections.stamp_ns if detections else None
+        if detections_ns != self._detections_ns:
+            motion = self._motion.since(detections_ns or frame.stamp_ns)
+            self._theirs.observe(external_objects(frame, view.detected(), motion), frame)
+        self._detections_ns = detections_ns
+        objects, others = merged(
+            dict(zip(scene.objects, self._ours.seen(), strict=True)),
+            self._ours.hidden(frame.stamp_ns),
+            self._theirs.seen() + self._theirs.hidden(frame.stamp_ns),
+        )
+        return replace(scene, objects=objects, others=others)

@@ -1,5 +1,6 @@
-"""Starts the gaze node, and RViz on request. Each setting is an argument."""
+"""Starts the gaze node, and on request RViz and a bag. Each setting is an argument."""
 
+import os
 from dataclasses import fields
 from pathlib import Path
 
@@ -14,35 +15,77 @@ from gaze_perception.settings import Settings
 from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(get_package_share_directory("gaze_perception")) / "config"
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
-def gaze_node(context: LaunchContext) -> list[Node]:
-    """Make the node. An argument that is given wins over the parameter file."""
-    given = {
-        entry.name: ParameterValue(LaunchConfiguration(entry.name), value_type=type(entry.default))
-        for entry in fields(Settings)
-        if context.launch_configurations[entry.name]
+def nodes(context: LaunchContext) -> list[Node]:
+    """Make the nodes. An argument that is given wins over the parameter file."""
+    given = context.launch_configurations
+    kinds = {entry.name: type(entry.default) for entry in fields(Settings)}
+    kinds |= {"autostart": bool, "use_sim_time": bool}
+    bag, namespace = given["bag"], given["namespace"].strip("/")
+    clock = {"use_sim_time": True} if bag else {}
+    parameters = clock | {
+        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
+        for name, kind in kinds.items()
+        if given[name]
     }
-    params_file = Path(context.launch_configurations["params_file"]).expanduser()
+    params_file = Path(given["params_file"]).expanduser()
     Settings.from_file(params_file)  # ROS would pass over a missing file or a misspelt name.
-    return [
+    own_profile = any(name in os.environ for name in PROFILE_VARIABLES)
+    shared = {
+        "additional_env": {}
+        if own_profile
+        else {PROFILE_VARIABLES[0]: str(CONFIG / "fastdds.xml")},
+        "output": "screen",
+    }
+
+    view = given["rviz_frame"] or f"{namespace}/gaze_view".lstrip("/")
+    actions = [
         Node(
             package="gaze_perception",
             executable="gaze_node",
             name="gaze",
-            parameters=[params_file, given],
-            output="screen",
+            namespace=namespace or None,
+            parameters=[params_file, parameters],
             on_exit=Shutdown(),
-        )
+            **shared,
+        ),
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=namespace or None,
+            arguments=["-d", str(CONFIG / "gaze.rviz"), "-f", view],
+            parameters=[{k: x for k, x in parameters.items() if k == "use_sim_time"}],
+            condition=IfCondition(LaunchConfiguration("rviz")),
+            **shared,
+        ),
     ]
+    if bag:
+        loop = IfCondition(LaunchConfiguration("loop")).evaluate(context)
+        actions.append(
+            Node(
+                package="gaze_perception",
+                executable="gaze_replay",
+                arguments=[str(Path(bag).expanduser()), *["--loop"] * loop],
+                on_exit=lambda event, _: Shutdown() if event.returncode else None,
+                **shared,
+            )
+        )
+    return actions
 
 
 def generate_launch_description() -> LaunchDescription:
     """Describe the launch."""
     arguments = [
         ("params_file", str(CONFIG / "gaze.yaml"), "The node's parameters."),
+        ("namespace", "", "For one of several cameras: its namespace."),
+        ("bag", "", "A bag to replay into the node."),
+        ("loop", "false", "Replay it without end."),
         ("rviz", "false", "Also start RViz."),
-        ("rviz_frame", "camera_color_optical_frame", "RViz's fixed frame."),
+        ("rviz_frame", "", "RViz's fixed frame. Empty: the frame of the results, upright."),
+        ("autostart", "", "False leaves the node unconfigured, for a lifecycle manager."),
+        ("use_sim_time", "", "Take the time from /clock. Empty: only with a bag."),
         *((entry.name, "", entry.metadata["description"]) for entry in fields(Settings)),
     ]
     return LaunchDescription(
@@ -51,17 +94,6 @@ def generate_launch_description() -> LaunchDescription:
                 DeclareLaunchArgument(name, default_value=default, description=description)
                 for name, default, description in arguments
             ),
-            OpaqueFunction(function=gaze_node),
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                arguments=[
-                    "-d",
-                    str(CONFIG / "gaze.rviz"),
-                    "-f",
-                    LaunchConfiguration("rviz_frame"),
-                ],
-                condition=IfCondition(LaunchConfiguration("rviz")),
-            ),
+            OpaqueFunction(function=nodes),
         ]
     )

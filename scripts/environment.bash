@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+foreign=$root/gaze_perception/sources/foreign_msgs
 ros=${ROS_DISTRO:-wheels}
 
 fail() {
@@ -33,9 +34,18 @@ install_ros_wheels() {
         sed -i 's#"/opt/python/[^"]*"#""#' "$venv"/share/*/cmake/*generator_pyExport.cmake
 }
 
+# Builds gaze_msgs, and a stand-in for each other package of messages that ROS lacks.
 build_messages() (
-    cd "$venv" && rm -rf build install &&
-        python -m colcon build --base-paths "$root/gaze_msgs"
+    cd "$venv" && rm -rf build install stand_ins && mkdir stand_ins || exit
+    for folder in "$foreign"/*/; do
+        name=$(basename "$folder")
+        python -c "import $name.msg" && continue
+        mkdir "stand_ins/$name" && cp -r "$folder" "stand_ins/$name/msg" || exit
+        for file in CMakeLists.txt package.xml; do
+            sed "s/gaze_msgs/$name/" "$root/gaze_msgs/$file" >"stand_ins/$name/$file"
+        done
+    done
+    python -m colcon build --base-paths "$root/gaze_msgs" stand_ins
 )
 
 for tool in python3 c++ make cmake; do
@@ -59,5 +69,5 @@ if [[ $ros == wheels ]]; then
     once ros-wheels install_ros_wheels "$root/scripts/requirements-ros.txt"
     export AMENT_PREFIX_PATH=$venv
 fi
-once gaze_msgs build_messages "$root"/gaze_msgs/{CMakeLists.txt,msg/*}
+once gaze_msgs build_messages "$root"/gaze_msgs/{CMakeLists.txt,msg/*} "$foreign"/*/*
 source "$venv/install/setup.bash"

@@ -61,8 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--runtime", choices=("auto", "torch", "openvino"))
     add("--model", metavar="FILE", help="weights from gaze train")
     add("--no-depth", dest="use_depth", action="store_const", const=False, help="use colour alone")
-    for name in ("color", "depth", "camera-info"):
+    for name in ("color", "depth", "camera-info", "depth-info"):
         add(f"--{name}-topic", metavar="TOPIC", help="in a bag, where several fit")
+    add("--camera", metavar="NAME", help="whose topic names to look for, such as realsense")
+    add("--objects-topic", metavar="TOPIC", help="a bag's vision_msgs detections")
+    add("--rotation", metavar="DEGREES", help="clockwise, to make the picture upright")
+    add("--target-frame", metavar="FRAME", help="the frame of the output, such as base_link")
+    add("--regions-file", metavar="YAML", help="named regions and fixed transforms")
 
     parser = argparse.ArgumentParser(prog="gaze", description="Says what each person looks at.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -78,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("detect", "write a line of JSON for each frame of an input").add_argument
     add("input", type=Path, help=_INPUT)
     add("--output", type=Path, metavar="JSONL", help="default: standard output")
+    add("--events", type=Path, metavar="JSONL", help="write the start and end of each look")
     add("--heads", type=Path, metavar="CSV", help="head boxes to use: source,x0,y0,x1,y1")
     add("--render", type=Path, metavar="PATH", help="an annotated picture, video or folder")
 

@@ -29,10 +29,14 @@ def caption(gaze: Gaze) -> str:
 
 def draw(frame: Frame, result: Result) -> Array:
     """Return an RGB copy of the frame with objects, heads, gazes and targets."""
-    image = frame.color.copy()
+    image, result = frame.color.copy(), result.optical or result
     line = max(round(max(frame.width, frame.height) / 640), 1)
     for gaze in result.gazes:
-        if gaze.heatmap is not None and gaze.target_kind not in _ELSEWHERE:
+        if (
+            gaze.heatmap is not None
+            and gaze.target_kind not in _ELSEWHERE
+            and not _unseen(gaze, frame)
+        ):
             heat = cv2.resize(0.5 * gaze.heatmap / gaze.heatmap.max(), image.shape[1::-1])
             tint = np.full_like(image, person_color(gaze.person_id))
             image = cv2.blendLinear(image, tint, 1 - heat, heat)
@@ -53,6 +57,10 @@ def draw(frame: Frame, result: Result) -> Array:
     return image
 
 
+def _unseen(gaze: Gaze, frame: Frame) -> bool:
+    return gaze.has_target_point and not frame.intrinsics.sees(gaze.target_point)
+
+
 def _pixel(point: Array | Vector) -> tuple[int, int]:
     return round(point[0]), round(point[1])
 
@@ -64,10 +72,11 @@ def _box(image: Array, box_px: Vector, color: Color, line: int) -> None:
 def _draw_gaze(image: Array, frame: Frame, gaze: Gaze, line: int) -> None:
     color, box, camera = person_color(gaze.person_id), np.array(gaze.head_box_px), frame.intrinsics
     _box(image, gaze.head_box_px, color, 2 * line)
-    start = camera.project(np.array(gaze.origin)) if gaze.has_depth else centers(box)
+    start = camera.project(gaze.origin) if gaze.has_depth else centers(box)
     if gaze.target_kind == TargetKind.ROBOT:
         cv2.circle(image, _pixel(start), round(sizes(box).max() * 0.85), color, line, cv2.LINE_AA)
-    elif gaze.target_kind in (TargetKind.OUT_OF_FRAME, TargetKind.UNKNOWN):
+    elif gaze.target_kind in (TargetKind.OUT_OF_FRAME, TargetKind.UNKNOWN) or _unseen(gaze, frame):
+        camera = camera.pinhole  # The arrow may end where the lens has no pixel.
         step = min(2 * sizes(box).max() / camera.fx, 0.5)
         end = camera.project(camera.back_project(start, 1) + step * np.array(gaze.direction))
         cv2.arrowedLine(image, _pixel(start), _pixel(end), color, 2 * line, cv2.LINE_AA, 0, 0.2)

@@ -17,7 +17,7 @@ from gaze_perception.preprocess import HEATMAP_SIDE
 from gaze_perception.result import NO_ID, Gaze, Result, TargetKind
 from gaze_perception.sources.photos import CAMERA, FACE, UNKNOWN, Photo
 from gaze_perception.sources.public_sets import VIDEO_ATTENTION
-from gaze_perception.stages.candidates import BOX_MARGIN, NEARBY
+from gaze_perception.stages.candidates import NEARBY, grown
 from gaze_perception.stages.scene import Scene, see_scene
 
 DECILES = range(10, 101, 10)
@@ -172,8 +172,7 @@ def _is_right(picture: _Picture, head: int) -> bool:
     if gaze.target_kind == TargetKind.PERSON:
         body = picture.scene.bodies_of(picture.heads_px / scale)[gaze.target_id]
         boxes = [picture.heads_px[gaze.target_id] / scale, *picture.scene.boxes[body : body + 1]]
-    grown = np.reshape(boxes, (-1, 4)) + BOX_MARGIN * np.array([-1, -1, 1, 1])
-    return bool(holding(point[None], grown).any())
+    return bool(holding(point[None], grown(np.reshape(boxes, (-1, 4)))).any())
 
 
 def _with_gazed(score: Score, picture: _Picture, head: int, objects: Sequence[Thing]) -> Score:

@@ -74,3 +74,17 @@ def smallest_box_at(points: Array, boxes: Array, allowed: Array) -> Array:
     sized = np.where(holding(points, boxes) & allowed, areas(boxes), np.inf)
     none = np.full(len(points), np.finfo(float).max)
     return np.asarray(np.column_stack([none, sized]).argmin(1) - 1)
+
+
+def turned_pixels(points_px: Array, size_px: Array, turns: int) -> Array:
+    """Follow (..., 2) points through clockwise quarter turns of a picture of this size."""
+    for _ in range(turns):
+        points_px = np.stack([size_px[1] - points_px[..., 1], points_px[..., 0]], -1)
+        size_px = size_px[::-1]
+    return points_px
+
+
+def turned_boxes(boxes_px: Array, size_px: Array, turns: int) -> Array:
+    """Follow (..., 4) boxes through clockwise quarter turns of a picture of this size."""
+    corners = turned_pixels(boxes_px.reshape(-1, 2, 2), size_px, turns)
+    return np.sort(corners, axis=1).reshape(boxes_px.shape)

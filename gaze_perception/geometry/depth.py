@@ -4,9 +4,11 @@ import numpy as np
 
 from gaze_perception.arrays import Array
 from gaze_perception.geometry.boxes import centers, sizes
+from gaze_perception.geometry.heatmaps import cell_points
 
 HEAD_SIZE_M = 0.22
-_MAX_DEPTH_M = 50.0
+MAX_DEPTH_M = 50.0
+_FARTHEST_RELIEF_M = 4.5  # Beyond it, sensors blend a head into the wall behind.
 
 # Sample positions, where a box spans -1 to 1: a disc within it, and an arch over and beside it.
 # Below a head is its body and below an object its support, which both share its depth.
@@ -23,8 +25,13 @@ def sample_depth(depth_m: Array, points: Array) -> Array:
     height, width = depth_m.shape
     x, y = np.moveaxis((points * (width, height)).astype(int), -1, 0)
     values = depth_m[y.clip(0, height - 1), x.clip(0, width - 1)]
-    valid = ((points >= 0) & (points <= 1)).all(-1) & (values > 0) & (values < _MAX_DEPTH_M)
+    valid = ((points >= 0) & (points <= 1)).all(-1) & (values > 0) & (values < MAX_DEPTH_M)
     return np.where(valid, values, 0).astype(np.float32)
+
+
+def valid_share(depth_m: Array) -> float:
+    """Return about how much of a depth image holds readings."""
+    return float((sample_depth(depth_m, cell_points(32)) > 0).mean())
 
 
 def _thickness_m(depths_m: Array) -> Array:
@@ -70,10 +77,40 @@ def head_depth(depth_m: Array, box: Array, expected_m: float) -> float:
     # Stereo cameras smear each edge into a ramp of depths. Only a surface makes a peak.
     density = np.exp(-4 * ((samples[:, None] - samples) / _thickness_m(samples)) ** 2) @ _WEIGHTS
     peaks = (density >= (members * density).max(1)) & (density > 0.15 * _WEIGHTS @ (samples > 0))
-    plausible = peaks & (samples > expected_m / 2.5) & (samples < expected_m * 2)
+    plausible = peaks & _fits_a_head(samples, expected_m)
     standing = plausible & (filled > 0.15) & (filled > surroundings)
     if not standing.any():  # A head against a wall or pillow is one layer with it.
         standing = plausible & (filled > 0.6)
     if not standing.any():
         return 0.0
     return float(np.median(samples[members[np.where(standing, samples, 0).argmax()]]))
+
+
+def is_picture(depth_m: Array, box: Array, expected_m: float) -> bool | None:
+    """Tell whether the face in a normalised box is only a picture of one. None if depth cannot say.
+
+    A picture lies in one plane with what is around it, or is no head's size.
+    """
+    offsets = np.concatenate([_INSIDE, 0.85 * _AROUND[: len(_ARCH)]])
+    samples = sample_depth(depth_m, centers(box) + offsets * sizes(box) / 2)
+    inside = samples[: len(_INSIDE)]
+    if (inside > 0).mean() < 0.7 or (samples[len(_INSIDE) :] > 0).mean() < 0.3:
+        return None
+    middle_m = float(np.median(inside[inside > 0]))
+    if min(middle_m, expected_m) > _FARTHEST_RELIEF_M:
+        return None
+    if _fits_a_head(inside, expected_m).mean() < 0.05:
+        return True
+    # A plane is linear in inverse depth.
+    terms, depths = (
+        np.column_stack([offsets, np.ones(len(offsets))])[samples > 0],
+        samples[samples > 0],
+    )
+    plane = terms @ np.linalg.lstsq(terms, 1 / depths, rcond=None)[0]
+    noise_m = min(0.012 + 0.003 * middle_m**2, 0.04)
+    return bool((np.abs(plane * depths - 1) * middle_m < noise_m).mean() > 0.9)
+
+
+def _fits_a_head(depths_m: Array, expected_m: float) -> Array:
+    """Tell at which depths a head would be 9 to 44 cm high."""
+    return np.asarray((depths_m > expected_m / 2.5) & (depths_m < expected_m * 2))

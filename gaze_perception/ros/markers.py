@@ -10,14 +10,17 @@ from geometry_msgs.msg import Point
 from scipy.linalg import null_space
 from visualization_msgs.msg import Marker, MarkerArray
 
+from gaze_perception.arrays import Array
 from gaze_perception.drawing.overlay import caption, person_color
 from gaze_perception.result import Gaze, Result
-from gaze_perception.ros.messages import set_xyz
+from gaze_perception.ros.messages import header_of, set_xyz
+from gaze_perception.sources.messages import stamp_ns
 
 _CONE_SIDE_M = 0.3
 _OPEN_RAY_M = 1.0
 _TURNS = np.linspace(0, 2 * math.pi, 17)
-_LIFETIME = Duration(sec=2)  # Clears the view when the camera or the node stops.
+_LIFETIME = Duration(sec=2)  # Clears the view when the node is killed.
+_WITHOUT_DEPTH_NS = 500_000_000
 
 
 class Markers:
@@ -25,20 +28,33 @@ class Markers:
 
     def __init__(self, cone_angle_deg: float) -> None:
         self._half_angle_rad = math.radians(cone_angle_deg) / 2
-        self._shown: set[tuple[str, int]] = set()
+        self._shown: dict[tuple[str, int], Any] = {}
 
-    def update(self, result: Result, header: Any) -> Any:
+    def update(self, result: Result) -> Any:
         """Return the MarkerArray."""
-        markers = [x for gaze in result.gazes if gaze.has_depth for x in self._of(gaze, header)]
-        shown = {(marker.ns, marker.id) for marker in markers}
+        header, up = header_of(result), np.array(result.up)
+        markers = [x for gaze in result.gazes if gaze.has_depth for x in self._of(gaze, header, up)]
+        # Depth may come less often than colour. Such a person's markers stay, lest they blink.
+        waiting = {gaze.person_id for gaze in result.gazes if not gaze.has_depth}
+        shown = {
+            key: x
+            for key, x in self._shown.items()
+            if x.id in waiting and 0 <= result.stamp_ns - stamp_ns(x) < _WITHOUT_DEPTH_NS
+        } | {(x.ns, x.id): x for x in markers}
         markers += [
             Marker(header=header, ns=name, id=person, action=Marker.DELETE)
-            for name, person in sorted(self._shown - shown)
+            for name, person in sorted(self._shown.keys() - shown)
         ]
         self._shown = shown
         return MarkerArray(markers=markers)
 
-    def _of(self, gaze: Gaze, header: Any) -> Iterator[Any]:
+    def clear(self) -> Any:
+        """Return the MarkerArray that deletes all that is shown."""
+        shown, self._shown = self._shown.values(), {}
+        gone = [Marker(header=x.header, ns=x.ns, id=x.id, action=Marker.DELETE) for x in shown]
+        return MarkerArray(markers=gone)
+
+    def _of(self, gaze: Gaze, header: Any, up: Array) -> Iterator[Any]:
         def marker(
             name: str,
             shape: int,
@@ -69,6 +85,6 @@ class Markers:
         if gaze.has_target_point:
             yield marker("target", Marker.SPHERE, [0.08] * 3, end)
 
-        label = marker("label", Marker.TEXT_VIEW_FACING, (0, 0, 0.09), origin - (0, 0.25, 0))
+        label = marker("label", Marker.TEXT_VIEW_FACING, (0, 0, 0.09), origin + 0.25 * up)
         label.text = caption(gaze)
         yield label

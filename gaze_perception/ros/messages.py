@@ -5,20 +5,24 @@ rclpy sends a number of the wrong type as garbage, so each is cast as the messag
 
 from typing import Any
 
-from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import Point, Vector3
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Point, TransformStamped, Vector3
+from scipy.spatial.transform import Rotation
+from std_msgs.msg import Header
 
 from gaze_msgs import msg
+from gaze_perception.arrays import Array
 from gaze_perception.result import (
     Candidate,
     Gaze,
+    GazeEvent,
     Result,
     SceneObject,
     TargetKind,
     published_fields,
     vector,
 )
-from gaze_perception.sources.messages import stamp_ns
+from gaze_perception.sources.messages import frame_of, stamp_ns
 
 _LISTS = {"gazes": Gaze, "objects": SceneObject, "candidates": Candidate}
 
@@ -63,13 +67,44 @@ def _read(message: Any, kind: Any, **known: Any) -> Any:
     return kind(**known)
 
 
-def to_message(result: Result, header: Any) -> Any:
-    """Return the GazeArray for the colour image that had `header`."""
-    message = msg.GazeArray(header=header, camera_frame_id=header.frame_id)
+def _time(nanoseconds: int) -> Any:
+    seconds, rest = divmod(nanoseconds, 1_000_000_000)
+    return Time(sec=seconds, nanosec=rest)
+
+
+def header_of(result: Result) -> Any:
+    """Return a result's stamp and frame."""
+    return Header(stamp=_time(result.stamp_ns), frame_id=result.frame_id)
+
+
+def to_message(result: Result) -> Any:
+    """Return the GazeArray."""
+    camera = (result.optical or result).frame_id
+    message = msg.GazeArray(header=header_of(result), camera_frame_id=camera)
     return _fill(message, result, ["width", "height", "gazes", "objects"])
 
 
 def from_message(message: Any) -> Result:
     """Return the result that a GazeArray carries."""
-    result: Result = _read(message, Result, stamp_ns=stamp_ns(message))
+    result: Result = _read(message, Result, stamp_ns=stamp_ns(message), frame_id=frame_of(message))
     return result
+
+
+def to_event_message(event: GazeEvent, frame_id: str) -> Any:
+    """Return the GazeEvent message."""
+    message = msg.GazeEvent(
+        header=Header(stamp=_time(event.stamp_ns), frame_id=frame_id),
+        onset=_time(event.onset_ns),
+        person_ids=list(event.person_ids),
+    )
+    names = [x for x in published_fields(event) if not x.endswith(("_ns", "_ids"))]
+    return _fill(message, event, names)
+
+
+def to_transform(header: Any, child: str, pose: Array) -> Any:
+    """Return the TransformStamped that puts `child` at a pose in the header's frame."""
+    message = TransformStamped(header=header, child_frame_id=child)
+    set_xyz(message.transform.translation, pose[:3, 3])
+    turn = message.transform.rotation
+    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(pose[:3, :3].copy()).as_quat().tolist()
+    return message

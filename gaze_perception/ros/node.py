@@ -1,31 +1,29 @@
-"""The gaze node. ROS spins in the main thread while a worker takes the newest frame."""
+"""The gaze node: its lifecycle, its log, and its process."""
 
 import logging
-import signal
 import sys
-import threading
-import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.signals import SignalHandlerOptions
-from visualization_msgs.msg import MarkerArray
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from gaze_msgs.msg import GazeArray
-from gaze_perception.errors import GazeError
+from gaze_perception.errors import GazeError, cause_of
+from gaze_perception.notices import Notices
 from gaze_perception.pipeline import Pipeline
-from gaze_perception.ros.markers import Markers
-from gaze_perception.ros.messages import to_message
-from gaze_perception.ros.newest import Newest
-from gaze_perception.ros.subscriptions import IMAGE_LIBRARIES, CameraSubscriptions
-from gaze_perception.settings import Settings
-from gaze_perception.sources.pairing import Pair
+from gaze_perception.ros.diagnostics import Diagnostics
+from gaze_perception.ros.outputs import Outputs
+from gaze_perception.ros.parameters import Parameters
+from gaze_perception.ros.signals import start_ros
+from gaze_perception.ros.subscriptions import IMAGE_LIBRARIES, LOOK_EVERY_SEC
+from gaze_perception.ros.worker import Worker
+from gaze_perception.stream import Stream
 
 _log = logging.getLogger("gaze_perception")
-_REPORT_DROPS_EVERY_SEC = 5.0
 
 
 class _ToRos(logging.Handler):
@@ -43,85 +41,110 @@ class _ToRos(logging.Handler):
             self._logger.info(record.getMessage())
 
 
-def _declare_settings(node: Any) -> Settings:
-    values = {}
-    for entry in fields(Settings):
-        # Settings checks the types, with clearer errors, and takes 90 for 90.0.
-        descriptor = ParameterDescriptor(
-            description=entry.metadata["description"], read_only=True, dynamic_typing=True
+class GazeNode(LifecycleNode):  # type: ignore[misc]
+    """Configured, it holds the model. Active, it takes images and publishes."""
+
+    def __init__(self) -> None:
+        super().__init__("gaze")
+        _log.addHandler(_ToRos(self.get_logger()))
+        _log.setLevel(logging.INFO)
+        _log.propagate = False
+        self._loaded: tuple[Pipeline, Stream, Outputs] | None = None
+        self._worker: Worker | None = None
+        self._source = Parameters(self, lambda: self._loaded is not None)
+        description = "Configure and activate at once. False leaves that to a lifecycle manager."
+        self.autostart = self.declare_parameter(
+            "autostart", True, ParameterDescriptor(description=description, read_only=True)
+        ).value
+        self._diagnostics = Diagnostics(self)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
+        self.create_timer(
+            LOOK_EVERY_SEC, lambda: self._worker and self._worker.look(), clock=steady
         )
-        values[entry.name] = node.declare_parameter(entry.name, entry.default, descriptor).value
-    return Settings(**values)
+        self.create_timer(1.0, lambda: self._diagnostics.publish(self._worker), clock=steady)
 
+    def on_configure(self, _state: Any) -> Any:
+        """Load the model."""
+        return _attempt(self._load)
 
-class GazePublisher:
-    """Publishes what the people in a camera's frames look at."""
+    def on_activate(self, _state: Any) -> Any:
+        """Find the camera, and start."""
+        return _attempt(self._start)
 
-    def __init__(self, node: Any) -> None:
-        settings = _declare_settings(node)
-        pipeline = Pipeline.load(settings)
+    def on_deactivate(self, _state: Any) -> Any:
+        """Let go of the camera, and end all events."""
+        return _attempt(self._stop)
+
+    def on_cleanup(self, _state: Any) -> Any:
+        """Free the model."""
+        return _attempt(self.release)
+
+    def on_shutdown(self, _state: Any) -> Any:
+        """Stop for good."""
+        return _attempt(self.release)
+
+    def release(self) -> None:
+        """Stop, from any state."""
+        self._stop()
+        if self._loaded:
+            self._loaded[2].close()
+        self._loaded = None
+
+    def _load(self) -> None:
+        pipeline = Pipeline.load(self._source.settings)
         _log.info(
             "Running on %s. Images come by %s.", pipeline.runtime.description, IMAGE_LIBRARIES
         )
-        self._stream = pipeline.stream()
-        self._markers = Markers(pipeline.runtime.design.cone_angle_deg)
-        self._target_topic = node.create_publisher(GazeArray, "gaze/targets", 10)
-        self._marker_topic = node.create_publisher(MarkerArray, "gaze/markers", 10)
-        self._newest: Newest[Pair] = Newest()
-        self._camera = CameraSubscriptions(node, settings, self._newest.put)
-        self._worker = threading.Thread(target=self._work, daemon=True)
-        self._worker.start()
+        self._loaded = pipeline, pipeline.stream(), Outputs(self, pipeline)
 
-    def stop(self) -> None:
-        """Finish the frame in hand."""
-        self._newest.close()
-        self._worker.join()
+    def _start(self) -> None:
+        assert self._loaded
+        self._worker = Worker(self, *self._loaded, lambda: self._source.settings)
 
-    def _work(self) -> None:
-        dropped, reported_sec = 0, -_REPORT_DROPS_EVERY_SEC
-        for color, depth in self._newest:
-            try:
-                result = self._stream(self._camera.builder.build(color, depth))
-                self._target_topic.publish(to_message(result, color.header))
-                if self._marker_topic.get_subscription_count():
-                    self._marker_topic.publish(self._markers.update(result, color.header))
-            except Exception as error:  # The node outlives any message.
-                dropped += 1
-                if time.monotonic() - reported_sec >= _REPORT_DROPS_EVERY_SEC:
-                    reported_sec = time.monotonic()
-                    cause = str(error) if isinstance(error, GazeError) else repr(error)
-                    _log.warning("Dropped a frame (%d so far). %s", dropped, cause)
+    def _stop(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.stop()
 
 
-def _interrupt(_number: int, _frame: object) -> None:
-    # Ctrl-C under ros2 launch comes twice, and the second must not break the clean-up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
+def _attempt(step: Callable[[], None]) -> Any:
+    try:
+        step()
+    except Exception as error:  # rclpy would swallow it unsaid.
+        _log.error("%s", cause_of(error))
+        return TransitionCallbackReturn.FAILURE
+    return TransitionCallbackReturn.SUCCESS
+
+
+def _spin(node: Any) -> None:
+    """Spin for ever. A lifecycle request that is not valid, for one, raises out of rclpy."""
+    executor, notices = SingleThreadedExecutor(), Notices()
+    executor.add_node(node)
+    while True:
+        try:
+            executor.spin_once()
+        except Exception as error:
+            notices.report("callback", f"Passed over a message or request. {cause_of(error)}")
 
 
 def main() -> int:
     """Run the node until it is interrupted."""
-    # rclpy's own handlers would shut ROS down under the worker.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
-    node = rclpy.create_node("gaze")
-    _log.addHandler(_ToRos(node.get_logger()))
-    _log.setLevel(logging.INFO)
-    _log.propagate = False
+    start_ros()
     try:
         with suppress(KeyboardInterrupt):
-            publisher = GazePublisher(node)
+            node = GazeNode()
             try:
-                rclpy.spin(node)
+                steps = (node.trigger_configure, node.trigger_activate) if node.autostart else ()
+                if any(step() != TransitionCallbackReturn.SUCCESS for step in steps):
+                    return 1
+                _spin(node)
             finally:
-                publisher.stop()
+                node.release()
+                node.destroy_node()
     except GazeError as error:
         _log.error("%s", error)
         return 1
     finally:
-        node.destroy_node()
         rclpy.shutdown()
     return 0
 

@@ -1,13 +1,12 @@
 """Plays frames into a real node in another process, and hears what it publishes."""
 
-import array
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -22,14 +21,13 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from gaze_msgs.msg import GazeArray
-from gaze_perception.arrays import Array
 from gaze_perception.errors import GazeError
 from gaze_perception.frame import Frame
 from gaze_perception.result import Result
 from gaze_perception.ros.messages import from_message
+from gaze_perception.ros.pictures import to_image
 from gaze_perception.settings import Settings
 
-FRAME_ID = "camera_color_optical_frame"
 TOPICS = (
     ("/camera/color/camera_info", CameraInfo),
     ("/camera/aligned_depth_to_color/image_raw", Image),
@@ -39,24 +37,19 @@ _START_SEC = 1800  # The first start downloads and compiles the model.
 _ANSWER_SEC = 10
 
 
-def _image(pixels: Array, encoding: str, header: Any) -> Any:
-    height, width = pixels.shape[:2]
-    image = Image(header=header, height=height, width=width, encoding=encoding)
-    image.step, image.data = pixels[0].nbytes, array.array("B", pixels.tobytes())
-    return image
-
-
 def to_camera_messages(frame: Frame) -> list[Any]:
     """Return a message, or None, for each of TOPICS. They share one header."""
-    header = Header(stamp=Time(nanoseconds=frame.stamp_ns).to_msg(), frame_id=FRAME_ID)
+    header = Header(stamp=Time(nanoseconds=frame.stamp_ns).to_msg(), frame_id=frame.frame_id)
     camera = frame.intrinsics
     info = CameraInfo(header=header, width=camera.width, height=camera.height)
     info.k[:] = (camera.fx, 0, camera.cx, 0, camera.fy, camera.cy, 0, 0, 1)
+    info.d = list(camera.distortion)
+    info.distortion_model = "equidistant" if camera.fisheye else "rational_polynomial"
     depth = None
     if frame.depth_m is not None:
         millimetres = np.where(abs(frame.depth_m) < 65, frame.depth_m, 0).clip(0) * 1000
-        depth = _image(millimetres.round().astype(np.uint16), "16UC1", header)
-    return [info, depth, _image(frame.color, "rgb8", header)]
+        depth = to_image(millimetres.round().astype(np.uint16), "16UC1", header)
+    return [info, depth, to_image(frame.color, "rgb8", header)]
 
 
 class Player:
@@ -109,9 +102,6 @@ class Player:
         """Send a frame and wait for the node's answer to it."""
         messages = to_camera_messages(frame)
         stamp = messages[0].header.stamp
-        if not self.heard:  # Or the first image might overtake its intrinsics.
-            self.publish([messages[0], None, None])
-            self.wait(lambda: False, 0.2)
         for _ in range(3):
             self.heard.clear()
             self.publish(messages)
@@ -139,7 +129,9 @@ class Player:
 
 
 @contextmanager
-def running_node(settings: Settings, log: IO[bytes] | None = None) -> Iterator[Player]:
+def running_node(
+    settings: Settings, log: IO[bytes] | None = None, arguments: Sequence[str] = ()
+) -> Iterator[Player]:
     """Start the node on a ROS domain of its own, which does not reach beyond this machine."""
     humble = os.environ.get("ROS_DISTRO") == "humble"
     os.environ.update(
@@ -155,7 +147,7 @@ def running_node(settings: Settings, log: IO[bytes] | None = None) -> Iterator[P
         parameters.write_text(yaml.safe_dump({"gaze": {"ros__parameters": vars(settings)}}))
         command = [sys.executable, "-m", "gaze_perception.ros.node"]
         process = subprocess.Popen(
-            [*command, "--ros-args", "--params-file", str(parameters)],
+            [*command, "--ros-args", "--params-file", str(parameters), *arguments],
             env=os.environ | {"ROS_DOMAIN_ID": str(domain)},
             stderr=log,
         )
@@ -175,6 +167,5 @@ def running_node(settings: Settings, log: IO[bytes] | None = None) -> Iterator[P
 def for_player(settings: Settings, *, with_depth: bool) -> Settings:
     """Return settings for a node that listens to the player, not to the topics of a bag."""
     use_depth = settings.use_depth and with_depth
-    return replace(
-        settings, color_topic="", depth_topic="", camera_info_topic="", use_depth=use_depth
-    )
+    topics: dict[str, Any] = {name: "" for name in vars(settings) if name.endswith("_topic")}
+    return replace(settings, camera="auto", use_depth=use_depth, **topics)

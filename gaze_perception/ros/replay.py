@@ -3,7 +3,6 @@
 import argparse
 import logging
 import math
-import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
@@ -16,12 +15,12 @@ from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
-from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
 from gaze_perception.errors import GazeError
+from gaze_perception.ros.signals import start_ros
 from gaze_perception.sources.bag_file import BagFile
 from gaze_perception.sources.topics import CAMERA_INFO, COMPRESSED, IMAGE
 
@@ -121,24 +120,15 @@ def _arguments() -> argparse.Namespace:
     return arguments
 
 
-def _interrupt(_number: int, _frame: object) -> None:
-    # Ctrl-C under ros2 launch comes twice, and the second must not break the clean-up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
-
-
 def main() -> int:
     """Play a bag until it ends or is interrupted."""
     logging.basicConfig(level=logging.INFO, format="[%(levelname)s] [gaze_replay]: %(message)s")
     try:
         with suppress(KeyboardInterrupt), ExitStack() as stack:
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, _interrupt)
             arguments = _arguments()
-            bag = BagFile(arguments.bag.expanduser())
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            start_ros()
             stack.callback(rclpy.shutdown)
+            bag = BagFile(arguments.bag.expanduser())
             # It never spins, so it could not answer requests for parameters.
             node = rclpy.create_node("gaze_replay", start_parameter_services=False)
             stack.callback(node.destroy_node)

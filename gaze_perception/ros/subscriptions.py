@@ -1,22 +1,21 @@
-"""Finds the camera, subscribes with its publishers' QoS, and pairs what comes."""
+"""Finds the camera, subscribes with its publishers' QoS, and feeds what comes."""
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, NamedTuple, get_args
 
-from rclpy.clock import Clock, ClockType
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosbags.image import image_to_cvimage
-from sensor_msgs import msg
 
-from gaze_perception.errors import GazeError
+from gaze_perception.room import Room
 from gaze_perception.settings import Settings
-from gaze_perception.sources import topics
-from gaze_perception.sources.messages import FrameBuilder
-from gaze_perception.sources.pairing import Pair, Pairer
+from gaze_perception.sources.feed import Feed
+from gaze_perception.sources.pairing import Pair
+from gaze_perception.sources.topics import Role, find_topics, own_topics
 
 try:
     from cv_bridge import CvBridge
@@ -29,79 +28,80 @@ except ImportError:  # Neither has a sound build on PyPI.
     IMAGE_LIBRARIES = "plain subscriptions and rosbags"
 
 _log = logging.getLogger(__name__)
-_LOOK_EVERY_SEC = 0.25
-_PATIENCE_SEC = 3.0
+LOOK_EVERY_SEC = 0.25
+_MAX_WAIT_SEC = 0.2
+_PATIENCE_SEC = 3.0  # Discovery takes its time.
+_TOPIC_SETTINGS = [name for name in vars(Settings()) if name.endswith("_topic")]
+_CONSEQUENCES = {"color": "", "objects": "The robot's detections are left out. "}
 
 
-@dataclass
-class _Input:
-    """One of the camera's three topics."""
-
-    name: str
-    receive: Callable[[Any], None]
-    subscription: Any = None
-    topic: str = ""
-    qos: Any = None
-    heard_sec: float = field(default_factory=time.monotonic)
-    complaint: str = ""
+class _Link(NamedTuple):
+    topic: str
+    qos: Any
+    subscription: Any
 
 
 class CameraSubscriptions:
     """Keeps watching the graph, so the camera may start late, or restart with another QoS."""
 
-    def __init__(self, node: Any, settings: Settings, deliver: Callable[[Pair], None]) -> None:
-        self.builder = FrameBuilder(_unpack)
-        self._node, self._settings, self._deliver = node, settings, deliver
-        self._pairer = Pairer(settings.sync_tolerance_sec, expect_depth=False)
-        self._color = _Input("colour", lambda x: self._pass_on(self._pairer.add_color(x)))
-        self._depth = _Input("depth", lambda x: self._pass_on(self._pairer.add_depth(x)))
-        self._info = _Input("intrinsics", lambda x: setattr(self.builder, "camera_info", x))
-        node.create_timer(
-            _LOOK_EVERY_SEC, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+    def __init__(
+        self, node: Any, settings: Settings, room: Room, deliver: Callable[[list[Pair]], None]
+    ) -> None:
+        self.feed = Feed(settings, room, _MAX_WAIT_SEC, _unpack)
+        self.counts: Counter[Role] = Counter()
+        self._node, self._deliver = node, deliver
+        self._namespace = node.get_namespace().rstrip("/")
+        named = {x: getattr(settings, x) for x in _TOPIC_SETTINGS}
+        resolved = {k: f"{self._namespace}/{x}" for k, x in named.items() if x and x[0] != "/"}
+        self._settings = Settings.from_mapping(vars(settings) | resolved)
+        self._links: dict[Role, _Link] = {}
+        self._heard_sec = dict.fromkeys(get_args(Role), time.monotonic())
 
-    def _pass_on(self, pairs: list[Pair]) -> None:
-        if pairs:
-            self._deliver(pairs[-1])
+    def silence_sec(self, role: Role) -> float:
+        """Return how long nothing has come in a role."""
+        return time.monotonic() - self._heard_sec[role]
 
-    def _look(self) -> None:
+    def close(self) -> None:
+        """Unsubscribe."""
+        while self._links:
+            self._node.destroy_subscription(self._links.popitem()[1].subscription)
+
+    def look(self) -> None:
+        """Follow the graph. Call this every LOOK_EVERY_SEC."""
         node, settings = self._node, self._settings
         types = {
             topic: kinds[0]
             for topic, kinds in node.get_topic_names_and_types()
-            if kinds[0].startswith("sensor_msgs") and node.count_publishers(topic)
+            if kinds[0].startswith(("sensor_msgs", "vision_msgs")) or topic.endswith("gaze/targets")
+            if node.count_publishers(topic)
         }
-        # A second camera does not unseat the first while that has a publisher.
-        first = self._color.topic if self._color.topic in types else settings.color_topic
-        self._follow(self._color, types, topics.find_color, first)
-        if time.monotonic() - self._color.heard_sec > _LOOK_EVERY_SEC:
-            self._pass_on(self._pairer.flush())  # No later image will end the wait for depth.
-        if (color := self._color.topic) not in types:
-            return
-        find_info = partial(topics.find_camera_info, color=color)
-        self._follow(self._info, types, find_info, settings.camera_info_topic)
-        if settings.use_depth:
-            find_depth = partial(topics.find_depth, color=color)
-            self._follow(self._depth, types, find_depth, settings.depth_topic)
-        self._pairer.expect_depth = self._depth.topic in types
+        if not settings.color_topic:
+            named = {x: kind for x, kind in types.items() if x == settings.depth_topic}
+            types = own_topics(types, self._namespace) | named
+            # A second camera does not unseat the first while that has a publisher.
+            if (link := self._links.get("color")) and link.topic in types:
+                settings = replace(settings, color_topic=link.topic.removesuffix("/compressed"))
+        topics, problems = find_topics(types, settings)
+        for role, topic in topics.items():
+            self._follow(role, topic, types[topic])
+        for role in ("tf", "tf_static"):  # By these names, so that remapping works.
+            if role not in self._links:
+                self._subscribe(role, f"/{role}", "tf2_msgs/msg/TFMessage", _tf_qos(role))
+        for role in ("color", "depth", "camera_info"):
+            self.feed.expect(role, topics.get(role, ""))
+        if self.silence_sec("color") > LOOK_EVERY_SEC:
+            self._deliver(self.feed.pairer.flush())  # No later image will end their wait.
 
-        self._complain(self._color, f"No images come on {color}. Check the camera's driver.")
-        if self._info.topic in types and self.builder.camera_info is None:
-            self._complain(self._info, f"Nothing comes on {self._info.topic}. Check the driver.")
+        if "color" in topics:
+            problems["color"] = f"No images come on {topics['color']}. Check the camera's driver."
+        if "camera_info" in topics and self.feed.builder.camera_info is None:
+            problems["camera_info"] = f"Nothing comes on {topics['camera_info']}. Check the driver."
+        for role in get_args(Role):
+            problem = problems.get(role) if self.silence_sec(role) > _PATIENCE_SEC else None
+            consequence = _CONSEQUENCES.get(role, "Results are 2D. ")
+            self.feed.notices.report(role, consequence + problem if problem else "")
 
-    def _follow(
-        self, source: _Input, types: dict[str, str], find: Callable[..., str], wanted: str
-    ) -> None:
-        if wanted and not wanted.startswith("/"):
-            wanted = f"{self._node.get_namespace().rstrip('/')}/{wanted}"
-        try:
-            topic = find(types, wanted)
-        except GazeError as error:
-            if source.topic not in types:
-                self._complain(source, str(error))
-                return
-            topic = source.topic
-
+    def _follow(self, role: Role, topic: str, kind: str) -> None:
         offers = [x.qos_profile for x in self._node.get_publishers_info_by_topic(topic)]
         reliable = all(x.reliability == ReliabilityPolicy.RELIABLE for x in offers)
         latched = all(x.durability == DurabilityPolicy.TRANSIENT_LOCAL for x in offers)
@@ -110,29 +110,40 @@ class CameraSubscriptions:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        if offers and (topic, qos) != (source.topic, source.qos):
-            self._subscribe(source, topic, getattr(msg, types[topic].rpartition("/")[2]), qos)
+        link = self._links.get(role)
+        if not offers or (link and link[:2] == (topic, qos)):
+            return
+        if link:
+            self._node.destroy_subscription(self._links.pop(role).subscription)
+        if link and role == "color" and topic != link.topic:  # Another camera, other intrinsics.
+            self.close()
+            self.feed.builder.camera_info = self.feed.builder.depth_info = None
+        if self._subscribe(role, topic, kind, qos):
+            _log.info("Taking %s from %s (%s).", role, topic, qos.reliability.name.lower())
 
-    def _subscribe(self, source: _Input, topic: str, kind: Any, qos: Any) -> None:
+    def _subscribe(self, role: Role, topic: str, kind: str, qos: Any) -> bool:
         def receive(message: Any) -> None:
-            source.heard_sec, source.complaint = time.monotonic(), ""
-            source.receive(message)
+            self._heard_sec[role] = time.monotonic()
+            self.counts[role] += 1
+            self._deliver(self.feed.take(role, message, time.monotonic_ns()))
 
-        if source is self._color and topic != source.topic:  # Another camera, other intrinsics.
-            self.builder.camera_info, self._info.topic = None, ""
-        if source.subscription is not None:
-            self._node.destroy_subscription(source.subscription)
-        if Subscriber is None:
-            source.subscription = self._node.create_subscription(kind, topic, receive, qos)
+        package, _, name = kind.split("/")
+        try:
+            message_class = getattr(import_module(f"{package}.msg"), name)
+        except ImportError:
+            self.feed.notices.report(package, f"{topic} needs the package {package}. Install it.")
+            return False
+        if Subscriber is None or role not in ("color", "depth"):
+            subscription = self._node.create_subscription(message_class, topic, receive, qos)
         else:
-            subscriber = Subscriber(self._node, kind, topic, qos_profile=qos)
+            subscriber = Subscriber(self._node, message_class, topic, qos_profile=qos)
             subscriber.registerCallback(receive)
-            source.subscription = subscriber.sub
-        source.topic, source.qos, source.heard_sec = topic, qos, time.monotonic()
-        _log.info("Taking %s from %s (%s).", source.name, topic, qos.reliability.name.lower())
+            subscription = subscriber.sub
+        self._links[role], self._heard_sec[role] = _Link(topic, qos, subscription), time.monotonic()
+        return True
 
-    def _complain(self, source: _Input, complaint: str) -> None:
-        """Warn once, after discovery has had its time."""
-        if complaint != source.complaint and time.monotonic() - source.heard_sec > _PATIENCE_SEC:
-            source.complaint = complaint
-            _log.warning("%s%s", "" if source is self._color else "Results are 2D. ", complaint)
+
+def _tf_qos(role: str) -> Any:
+    """Return what tf2's listener takes."""
+    latched = DurabilityPolicy.TRANSIENT_LOCAL if role == "tf_static" else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=100, durability=latched)

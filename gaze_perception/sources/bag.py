@@ -1,82 +1,57 @@
-"""Reads ROS 2 and ROS 1 bags, with no ROS installed."""
+"""Finds the camera in a bag, and reads its frames."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
 
 from gaze_perception.errors import GazeError
 from gaze_perception.frame import Frame
+from gaze_perception.room import Room
 from gaze_perception.settings import Settings
-from gaze_perception.sources.messages import FrameBuilder
-from gaze_perception.sources.pairing import Pair, Pairer
+from gaze_perception.sources.bag_file import BagFile
+from gaze_perception.sources.builder import FrameBuilder
+from gaze_perception.sources.feed import Feed
+from gaze_perception.sources.pairing import Pair
 from gaze_perception.sources.recording import Recording
-from gaze_perception.sources.topics import absolute, find_camera_info, find_color, find_depth
+from gaze_perception.sources.topics import Role, find_topics
 
 _log = logging.getLogger(__name__)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[AnyReader]:
-    try:
-        # Bags from Humble and before hold no message definitions.
-        with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as reader:
-            yield reader
-    except GazeError:
-        raise
-    except Exception as error:  # Damage surfaces from SQLite, zstd, struct and more.
-        raise GazeError(
-            f"Cannot read the bag {path}: {error}. If its recording was cut off, "
-            "try ros2 bag reindex."
-        ) from error
-
-
-def _messages(reader: AnyReader, *topics: str | None) -> Iterator[tuple[str, Any]]:
-    if connections := [x for x in reader.connections if absolute(x.topic) in topics]:
-        for connection, _, data in reader.messages(connections):
-            yield absolute(connection.topic), reader.deserialize(data, connection.msgtype)
+_MAX_WAIT_SEC = 1.0  # Longer than live, since a recorder can write its topics far out of step.
 
 
 def open_bag(path: Path, settings: Settings) -> Recording:
-    """Find the camera in a bag. Without depth or intrinsics the results are 2D."""
-    with _reading(path) as reader:
-        used = [connection for connection in reader.connections if connection.msgcount]
-        types = {absolute(x.topic): x.msgtype for x in used}
-        color, depth, info = find_color(types, settings.color_topic), None, None
-        try:
-            info = find_camera_info(types, settings.camera_info_topic, color)
-        except GazeError as error:
-            if settings.camera_info_topic:
-                raise
-            _log.warning("Results are 2D. %s", error)
-        try:
-            depth = find_depth(types, settings.depth_topic, color) if settings.use_depth else None
-        except GazeError as error:
-            if settings.depth_topic:
-                raise
-            _log.warning("Results are 2D. %s", error)
+    """Open a bag. Without depth or intrinsics the results are 2D."""
+    bag, feed = BagFile(path), Feed(settings, Room.of(settings), _MAX_WAIT_SEC)
+    topics, problems = find_topics(bag.types, settings)
+    for role, problem in problems.items():
+        if role == "color" or getattr(settings, f"{role}_topic"):
+            raise GazeError(problem)
+        feed.notices.report(role, f"Results are 2D. {problem}")
+    roles: dict[str, Role] = {topic: role for role, topic in topics.items()}
+    for role, topic in topics.items():
+        feed.expect(role, topic)
 
-        builder = FrameBuilder()
-        # Read ahead, since the first images may have been recorded before the first CameraInfo.
-        builder.camera_info = next((message for _, message in _messages(reader, info)), None)
-        count = sum(x.msgcount for x in used if absolute(x.topic) == color)
-        fps = (count - 1) / reader.duration * 1e9 if count > 1 else 30.0
+    # Read ahead, since the first images may have been recorded before these.
+    for role in ("camera_info", "depth_info"):
+        for _, arrived_ns, message in islice(bag.messages(topics.get(role)), 1):
+            feed.take(role, message, arrived_ns)
+    for _, arrived_ns, message in bag.messages(topics.get("tf_static")):
+        feed.take("tf_static", message, arrived_ns)
 
     def pairs() -> Iterator[Pair]:
-        pairer = Pairer(settings.sync_tolerance_sec, expect_depth=bool(depth), max_wait_sec=1)
-        with _reading(path) as reader:
-            for topic, message in _messages(reader, color, depth, info):
-                if topic == info:
-                    builder.camera_info = message
-                else:
-                    yield from (pairer.add_color if topic == color else pairer.add_depth)(message)
-        yield from pairer.flush()
+        paired = False
+        for topic, arrived_ns, message in bag.messages(*roles):
+            for pair in feed.take(roles[topic], message, arrived_ns):
+                paired |= pair.depth is not None
+                yield pair
+        yield from feed.pairer.flush()
+        if not paired:
+            feed.pairer.complain()
 
-    return Recording(_frames(pairs(), builder), count, min(fps, 240.0), depth is not None)
+    count = bag.counts[topics["color"]]
+    fps = (count - 1) / max(bag.duration_ns, 1) * 1e9 if count > 1 else 30.0
+    return Recording(_frames(pairs(), feed.builder), count, min(fps, 240.0), "depth" in topics)
 
 
 def _frames(pairs: Iterator[Pair], builder: FrameBuilder) -> Iterator[tuple[int, Frame]]:
@@ -84,10 +59,15 @@ def _frames(pairs: Iterator[Pair], builder: FrameBuilder) -> Iterator[tuple[int,
     first_error, dropped, index = None, 0, -1
     for index, pair in enumerate(pairs):
         try:
-            yield index, builder.build(*pair)
+            yield index, builder.build(pair.color, pair.depth)
         except GazeError as error:
-            first_error, dropped = first_error or f"frame {index}: {error}", dropped + 1
-    if dropped > index >= 0:
-        raise GazeError(f"No colour image in the bag is usable. At {first_error}")
+            first_error, dropped = (
+                first_error or f"The first is frame {index}: {error}",
+                dropped + 1,
+            )
+    if dropped > index:
+        raise GazeError(
+            f"No colour image in the bag is usable. {first_error or 'All are damaged.'}"
+        )
     if dropped:
-        _log.warning("Skipped %d unusable frame(s). The first was %s", dropped, first_error)
+        _log.warning("Skipped %d unusable frame(s). %s", dropped, first_error)

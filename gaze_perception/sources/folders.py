@@ -53,7 +53,8 @@ def read_camera(path: Path) -> tuple[Camera, float]:
     try:
         values = {key.strip().lower(): x for key, x in json.loads(read_text(path)).items()}
         width, height = (round(float(values[key])) for key in ("width", "height"))
-        camera = Camera(width, height, *(float(values[key]) for key in ("fx", "fy", "cx", "cy")))
+        fx, fy, cx, cy = (float(values[key]) for key in ("fx", "fy", "cx", "cy"))
+        camera = Camera(width, height, fx, fy, cx, cy)
         fps = float(values.get("fps", 30))
     except KeyError as error:
         raise GazeError(f"{path} lacks {error}. {_CAMERA_FIX}") from error

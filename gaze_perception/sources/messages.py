@@ -1,25 +1,27 @@
-"""Turns sensor_msgs into frames, the same way for bags and live topics."""
+"""Reads pixels, metres and intrinsics out of sensor_msgs."""
 
-import logging
+import io
 import struct
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 from rosbags.image import ImageError, image_to_cvimage
 from rosbags.image.image import convert_color, to_cvtype
 
 from gaze_perception.arrays import Array
 from gaze_perception.errors import GazeError
-from gaze_perception.frame import Frame
 from gaze_perception.geometry.camera import Camera
 from gaze_perception.sources.images import decode, decode_color, to_metres
+from gaze_perception.sources.rvl import decode_rvl
 
 Unpack = Callable[[Any], Array]
-_log = logging.getLogger(__name__)
+MAX_PIXELS = 40_000_000  # 8K has 33 million.
 _DEPTH_HEADER = struct.Struct("<iff")
 
 
@@ -28,8 +30,30 @@ def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec) * 1_000_000_000 + int(message.header.stamp.nanosec)
 
 
+def frame_of(message: Any) -> str:
+    """Return the frame in a message's header, without ROS 1's leading slash."""
+    return str(message.header.frame_id).lstrip("/")
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise GazeError(
+            f"An image is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} million "
+            "pixels. Lower the camera's resolution."
+        )
+
+
+def _checked(data: Any) -> Any:
+    """Refuse a compressed image by its header, before decoding takes the time and memory."""
+    for kind in (JpegImageFile, PngImageFile):
+        with suppress(SyntaxError, OSError, ValueError):  # Not of this kind; decoding will tell.
+            _check_size(*kind(io.BytesIO(data)).size)
+    return data
+
+
 def _unpacked(message: Any, unpack: Unpack) -> Array:
     """Return a raw image's pixels. `unpack` gets only the layout that each library reads right."""
+    _check_size(message.width, message.height)
     bits, _, _, channels = to_cvtype(message.encoding)
     row_bytes, needed = message.width * channels * bits // 8, message.height * message.step
     if not 0 < row_bytes <= message.step or not 0 < needed <= len(message.data):
@@ -53,7 +77,7 @@ def _unpacked(message: Any, unpack: Unpack) -> Array:
 def color_of(message: Any, unpack: Unpack = image_to_cvimage) -> Array:
     """Return an Image or CompressedImage as RGB."""
     if hasattr(message, "format"):
-        return decode_color(message.data, "A compressed colour image")
+        return decode_color(_checked(message.data), "A compressed colour image")
     encoding = {"8UC3": "bgr8", "8UC1": "mono8", "8UC4": "bgra8"}.get(message.encoding)
     try:
         return convert_color(_unpacked(message, unpack), encoding or message.encoding, "rgb8")
@@ -75,12 +99,10 @@ def depth_of(message: Any, unpack: Unpack = image_to_cvimage) -> Array:
             ) from error
     name, data = "A compressed depth image", np.frombuffer(message.data, np.uint8)
     if "compressedDepth" not in message.format:
-        return to_metres(decode(data, cv2.IMREAD_UNCHANGED, name), name)
-    if "rvl" in message.format:
-        raise GazeError(
-            "Depth is compressed as RVL. Set the driver's compressedDepth format to png."
-        )
-    values = decode(data[_DEPTH_HEADER.size :], cv2.IMREAD_UNCHANGED, name)
+        return to_metres(decode(_checked(data), cv2.IMREAD_UNCHANGED, name), name)
+    body = data[_DEPTH_HEADER.size :]
+    rvl = "rvl" in message.format
+    values = decode_rvl(body) if rvl else decode(_checked(body), cv2.IMREAD_UNCHANGED, name)
     if message.format.startswith("32FC1"):  # Quantised inverse depth.
         _, scale, offset = _DEPTH_HEADER.unpack_from(data.data)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -88,39 +110,14 @@ def depth_of(message: Any, unpack: Unpack = image_to_cvimage) -> Array:
     return to_metres(values, name)
 
 
-def camera_of(info: Any) -> Camera:
-    """Return the intrinsics in a CameraInfo of ROS 2 or ROS 1."""
-    k = [float(value) for value in (info.k if hasattr(info, "k") else info.K)]
-    return Camera(int(info.width), int(info.height), fx=k[0], fy=k[4], cx=k[2], cy=k[5])
-
-
-class FrameBuilder:
-    """Builds frames from messages. What does not fit the colour is left out, and named once."""
-
-    def __init__(self, unpack: Unpack = image_to_cvimage) -> None:
-        self.camera_info: Any = None
-        self._unpack = unpack
-        self._reported: set[str] = set()
-
-    def build(self, color: Any, depth: Any) -> Frame:
-        """Return the frame, or raise GazeError if the colour image itself is unusable."""
-        frame = Frame(color_of(color, self._unpack), stamp_ns=stamp_ns(color))
-        try:
-            if (info := self.camera_info) is not None:
-                frame = replace(frame, camera=camera_of(info))
-                if depth is not None:  # Without intrinsics its metres would be guesses.
-                    frame = replace(frame, depth_m=self._aligned_depth(color, depth))
-        except GazeError as error:
-            if str(error) not in self._reported and len(self._reported) < 100:
-                self._reported.add(str(error))
-                _log.warning("Results are 2D for now. %s", error)
-        return frame
-
-    def _aligned_depth(self, color: Any, depth: Any) -> Array:
-        frames = [message.header.frame_id.lstrip("/") for message in (depth, color)]
-        if all(frames) and frames[0] != frames[1]:
-            raise GazeError(
-                f"Depth is in the frame {frames[0]} but colour is in {frames[1]}. Have the driver "
-                "align depth to colour (RealSense: align_depth.enable:=true), and use that topic."
-            )
-        return depth_of(depth, self._unpack)
+def camera_of(info: Any, *, rectified: bool = False) -> Camera:
+    """Return the intrinsics in a CameraInfo of ROS 2 or ROS 1, for a raw or a rectified image."""
+    k, p, d = (
+        [float(x) for x in getattr(info, name if hasattr(info, name) else name.upper())]
+        for name in "kpd"
+    )
+    size = int(info.width), int(info.height)
+    if rectified:
+        return Camera(*size, *((p[0], p[5], p[2], p[6]) if p[0] else (k[0], k[4], k[2], k[5])))
+    fisheye = info.distortion_model in ("equidistant", "fisheye")
+    return Camera(*size, k[0], k[4], k[2], k[5], tuple(d), fisheye)

@@ -3,34 +3,55 @@
 ROS's own synchroniser never gives colour without depth, and stays silent once time jumps back.
 """
 
-import logging
 from collections import deque
-from typing import Any
+from collections.abc import Callable
+from statistics import median
+from typing import Any, NamedTuple
 
+from gaze_perception.notices import Notices
 from gaze_perception.sources.messages import stamp_ns
 
-Pair = tuple[Any, Any]  # colour, and depth or None
-_log = logging.getLogger(__name__)
-_WARN_AFTER_NS = 2_000_000_000
+_PATIENCE_NS = 1_000_000_000
 _QUEUE = 60
+_JITTER_NS = 30_000_000  # by which one image may come later than its partner in any case
+
+
+class Pair(NamedTuple):
+    """Two messages of one moment."""
+
+    color: Any
+    depth: Any  # or None
+    arrived_ns: int  # of the colour
 
 
 class Pairer:
     """Gives out every colour message once, in order, with depth if there is any of its time."""
 
     def __init__(
-        self, tolerance_sec: float, *, expect_depth: bool, max_wait_sec: float = 0.2
+        self,
+        tolerance_sec: float,
+        max_wait_sec: float,
+        notices: Notices,
+        pending: Callable[[Any], bool],
     ) -> None:
+        """`pending` tells whether a colour message waits for something other than depth."""
+        self.expect_depth = False
         self._max_wait_ns = round(max_wait_sec * 1e9)
-        self.expect_depth = expect_depth
         self._tolerance_ns = round(tolerance_sec * 1e9)
-        self._colors: deque[Any] = deque()
+        self._notices, self._pending = notices, pending
+        self._colors: deque[Pair] = deque()
         self._depths: deque[Any] = deque(maxlen=_QUEUE)
+        self._ages_ns: dict[str, int] = {}  # of each stream's newest message, when it came
+        self._offsets_ns: deque[int] = deque(maxlen=15)
         self._last_color_ns: int | None = None
         self._unpaired_since_ns: int | None = None
-        self._warned = False
 
-    def add_color(self, message: Any) -> list[Pair]:
+    @property
+    def offset_ns(self) -> int:
+        """How far depth's stamps are ahead of those of colour that comes at the same time."""
+        return round(median(self._offsets_ns or [0]))
+
+    def add_color(self, message: Any, arrived_ns: int) -> list[Pair]:
         """Take a colour message, and return the pairs that are now settled."""
         now, before = stamp_ns(message), []
         if self._last_color_ns is not None and now < self._last_color_ns:
@@ -39,62 +60,96 @@ class Pairer:
             if self._depths and stamp_ns(self._depths[-1]) > now + self._max_wait_ns:
                 self._depths.clear()
         self._last_color_ns = now
-        self._colors.append(message)
-        return before + self._settled()
+        self._measure("color", arrived_ns - now)
+        self._colors.append(Pair(message, None, arrived_ns))
+        return before + self.settled()
 
-    def add_depth(self, message: Any) -> list[Pair]:
+    def add_depth(self, message: Any, arrived_ns: int) -> list[Pair]:
         """Take a depth message, and return the pairs that are now settled."""
-        if self._depths and stamp_ns(message) < stamp_ns(self._depths[-1]):
+        now = stamp_ns(message)
+        if self._depths and now < stamp_ns(self._depths[-1]):
             self._depths.clear()
+        self._measure("depth", arrived_ns - now)
         self._depths.append(message)
-        return self._settled()
+        return self.settled()
 
-    def flush(self) -> list[Pair]:
-        """Stop waiting for depth."""
-        return [self._pair(self._colors.popleft()) for _ in range(len(self._colors))]
-
-    def _settled(self) -> list[Pair]:
+    def settled(self) -> list[Pair]:
+        """Return the pairs that wait for nothing more."""
         pairs = []
-        while self._colors and not self._should_wait(stamp_ns(self._colors[0])):
+        while self._colors and not self._should_wait(self._colors[0].color):
             pairs.append(self._pair(self._colors.popleft()))
         return pairs
 
-    def _should_wait(self, color_ns: int) -> bool:
-        if not self.expect_depth or self._has_given_up(color_ns) or len(self._colors) > _QUEUE:
+    def flush(self) -> list[Pair]:
+        """Stop waiting."""
+        return [self._pair(self._colors.popleft()) for _ in range(len(self._colors))]
+
+    def complain(self) -> None:
+        """Say why the last frames had no depth, if so."""
+        if (
+            not self.expect_depth
+            or self._unpaired_since_ns is None
+            or "pairing" in self._notices.current
+        ):
+            return
+        cause = "No depth images come. Check the driver, or set use_depth to false."
+        if (
+            self._depths
+            and (self._last_color_ns or 0) - stamp_ns(self._depths[-1]) + self.offset_ns
+            < _PATIENCE_NS
+        ):
+            cause = (
+                f"Depth's stamps are {self.offset_ns / 1e9:+.3f} s from those of the colour that "
+                "comes with it, and none match. Turn on the driver's synchronisation. If depth is "
+                "only slow on its way, raise sync_tolerance_sec."
+            )
+        self._notices.report("pairing", f"Results are 2D for now. {cause}")
+
+    def _measure(self, stream: str, age_ns: int) -> None:
+        ages = self._ages_ns
+        if abs(age_ns - ages.get(stream, age_ns)) > _PATIENCE_NS:  # Time has jumped.
+            ages.clear()
+            self._offsets_ns.clear()
+        ages[stream] = age_ns
+        if len(ages) == 2:
+            self._offsets_ns.append(ages["color"] - ages["depth"])
+
+    def _should_wait(self, color: Any) -> bool:
+        now = stamp_ns(color)
+        if (
+            len(self._colors) > _QUEUE
+            or stamp_ns(self._colors[-1].color) - now >= self._max_wait_ns
+        ):
             return False
         # Half the tolerance, so that the previous depth image cannot win over one on its way.
-        if self._depths and stamp_ns(self._depths[-1]) >= color_ns - self._tolerance_ns // 2:
-            return False
-        return stamp_ns(self._colors[-1]) - color_ns < self._max_wait_ns
+        passed = bool(self._depths) and stamp_ns(self._depths[-1]) >= now - self._tolerance_ns // 2
+        return (self.expect_depth and not passed and not self._has_given_up(now)) or self._pending(
+            color
+        )
 
     def _has_given_up(self, color_ns: int) -> bool:
         """Tell whether waiting has long been in vain, and no recent depth promises otherwise."""
         since = self._unpaired_since_ns
         recent = bool(self._depths) and color_ns - stamp_ns(self._depths[-1]) < self._max_wait_ns
-        return since is not None and color_ns - since > _WARN_AFTER_NS and not recent
+        return since is not None and color_ns - since > _PATIENCE_NS and not recent
 
-    def _pair(self, color: Any) -> Pair:
-        now = stamp_ns(color)
+    def _allowed_gap_ns(self) -> int:
+        """When the streams' clocks differ, a near stamp is that of another moment."""
+        excess_ns = abs(self.offset_ns) - self._tolerance_ns
+        if excess_ns > _PATIENCE_NS:
+            return -1
+        # Stamps that are all but equal show that one stream is merely late.
+        return self._tolerance_ns // 4 if excess_ns > _JITTER_NS else self._tolerance_ns
+
+    def _pair(self, pair: Pair) -> Pair:
+        now = stamp_ns(pair.color)
         depth = min(reversed(self._depths), key=lambda x: abs(stamp_ns(x) - now), default=None)
-        if depth is not None and abs(stamp_ns(depth) - now) <= self._tolerance_ns:
-            self._unpaired_since_ns, self._warned = None, False
-            return color, depth
+        if depth is not None and abs(stamp_ns(depth) - now) <= self._allowed_gap_ns():
+            self._unpaired_since_ns = None
+            self._notices.report("pairing", "")
+            return pair._replace(depth=depth)
         if self._unpaired_since_ns is None:
             self._unpaired_since_ns = now
-        if (
-            self.expect_depth
-            and not self._warned
-            and now - self._unpaired_since_ns > _WARN_AFTER_NS
-        ):
-            self._warned = True
-            _log.warning("Results are 2D for now. %s", self._cause(self._last_color_ns or now))
-        return color, None
-
-    def _cause(self, color_ns: int) -> str:
-        if not self._depths:
-            return "No depth images come. Check the driver, or set use_depth to false."
-        return (
-            f"The newest depth stamp is {(stamp_ns(self._depths[-1]) - color_ns) / 1e9:+.3f} s "
-            "from the newest colour stamp. Turn on the driver's synchronisation, and check that "
-            "depth is not delayed on its way."
-        )
+        if now - self._unpaired_since_ns > _PATIENCE_NS:
+            self.complain()
+        return pair

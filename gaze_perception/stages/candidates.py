@@ -7,18 +7,27 @@ import numpy as np
 
 from gaze_perception.arrays import Array
 from gaze_perception.frame import Frame
-from gaze_perception.geometry.boxes import overlaps, sizes
+from gaze_perception.geometry.boxes import areas, overlaps, sizes
 from gaze_perception.geometry.depth import object_depth
 from gaze_perception.geometry.heatmaps import box_shares, cell_points, geometric_median
+from gaze_perception.geometry.poses import unit
 from gaze_perception.preprocess import HEATMAP_SIDE
 from gaze_perception.result import NO_ID, Candidate, TargetKind
+from gaze_perception.settings import Settings
 from gaze_perception.stages.heads import Head
+from gaze_perception.stages.places import Place, box_in_picture
 from gaze_perception.stages.scene import Scene
 
 # Distances are shares of the picture.
 BOX_MARGIN = 0.02  # A heatmap is blurred, and would mostly miss a small box.
 NEARBY = 0.12
+INCUMBENT = 1.5  # In a stream, a target must be this much likelier to replace the last one.
 _SURFACE_PATCH = np.array([-0.015, -0.015, 0.015, 0.015])
+
+
+def grown(boxes: Array) -> Array:
+    """Return normalised boxes with the margin that a look at them may miss by."""
+    return np.asarray(boxes + BOX_MARGIN * np.array([-1, -1, 1, 1]))
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class _Part:
     label: str
     box: Array
     depth_m: float
+    points_m: Array | None = None  # of a region, whose depth differs from point to point
 
 
 @dataclass(frozen=True)
@@ -41,29 +51,40 @@ class Choice:
 
 
 class Things:
-    """The objects and people of a frame. A person is a head and a body."""
+    """The objects, people and regions that a frame shows. A person is a head and a body."""
 
-    def __init__(self, frame: Frame, scene: Scene, heads: Sequence[Head]) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        scene: Scene,
+        heads: Sequence[Head],
+        regions: Sequence[Place],
+        settings: Settings,
+    ) -> None:
         self._frame = frame
         owners = {head.body: head.person_id for head in heads}
+        scale = frame.box_scale
         self._parts = [
-            _Part(TargetKind.PERSON, x.person_id, "person", x.box_px / frame.box_scale, x.depth_m)
+            _Part(TargetKind.PERSON, x.person_id, "person", x.box_px / scale, x.depth_m)
             for x in heads
-        ] + [
-            _Part(
-                TargetKind.PERSON if row in owners else TargetKind.OBJECT,
-                owners.get(row, thing.id),
-                thing.label,
-                scene.boxes[row],
-                float(scene.depths_m[row]),
-            )
-            for row, thing in scene.objects.items()
         ]
+        confidences = [1.0] * len(heads)
+        for row, x in (*scene.objects.items(), *((None, x) for x in scene.others)):
+            target = TargetKind.OBJECT, x.id
+            if row is not None and row in owners:
+                target = TargetKind.PERSON, owners[row]
+            elif not (settings.allows(x.label) and areas(np.array(x.box_px))):
+                continue
+            self._parts.append(_Part(*target, x.label, x.box_px / scale, x.center[2]))
+            confidences.append(x.confidence)  # What an unsure object holds may be bare surface.
+        for place in regions:
+            if (box_px := box_in_picture(place.points_m, frame.intrinsics)) is not None:
+                self._parts.append(
+                    _Part(place.kind, place.id, place.label, box_px / scale, 0, place.points_m)
+                )
+                confidences.append(1.0)
         self._boxes = np.array([part.box for part in self._parts])
-        grown = self._boxes + BOX_MARGIN * np.array([-1, -1, 1, 1])
-        self._shares = box_shares(grown, HEATMAP_SIDE).reshape(len(grown), -1)
-        # What an unsure object holds may as well be bare surface.
-        confidences = [1.0] * len(heads) + [x.confidence for x in scene.objects.values()]
+        self._shares = box_shares(grown(self._boxes), HEATMAP_SIDE).reshape(len(self._parts), -1)
         self._shares *= np.array(confidences, np.float32)[:, None]
 
     def choose(self, head: Head, heatmap: Array) -> Choice:
@@ -80,8 +101,13 @@ class Things:
         others = [index for parts in parts_of.values() for index in parts]
         nearby = mass * (np.hypot(*(cell_points(HEATMAP_SIDE) - point).T) < NEARBY)
         bare = float(nearby @ (1 - self._shares[others].sum(0)))
-        if ranking and ranking[0].probability >= max(bare, nearby.sum() / 4):
-            best = ranking[0]
+
+        def pull(kind: TargetKind, key: int, probability: float) -> float:
+            return probability * (INCUMBENT if (kind, key) == head.last_target else 1)
+
+        best = max(ranking, key=lambda x: pull(x.kind, x.id, x.probability), default=None)
+        least = pull(TargetKind.SURFACE, NO_ID, max(bare, nearby.sum() / 4))
+        if best and pull(best.kind, best.id, best.probability) >= least:
             parts = parts_of[best.kind, best.id, best.label]
             # The smallest part that holds the point, else the likeliest.
             spot = np.concatenate([point - 1e-4, point + 1e-4])[None]
@@ -89,8 +115,14 @@ class Things:
             part = self._parts[holding[0] if holding else max(parts, key=lambda i: masses[i])]
             inset = np.minimum(sizes(part.box) / 4, BOX_MARGIN)
             point = point.clip(part.box[:2] + inset, part.box[2:] - inset)
-            return Choice(best, ranking, point, part.depth_m)
+            return Choice(best, ranking, point, self._depth_m(part, point))
         depth = self._frame.depth_m
         depth_m = 0.0 if depth is None else object_depth(depth, np.tile(point, 2) + _SURFACE_PATCH)
         surface = Candidate(TargetKind.SURFACE, NO_ID, "", float(nearby.sum()))
         return Choice(surface, ranking, point, depth_m)
+
+    def _depth_m(self, part: _Part, point: Array) -> float:
+        if part.points_m is None:
+            return part.depth_m
+        ray = self._frame.intrinsics.back_project(point * self._frame.box_scale[:2], 1)
+        return max(float(part.points_m[(unit(part.points_m) @ ray).argmax(), 2]), 0)

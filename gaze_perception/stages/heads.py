@@ -9,9 +9,11 @@ from scipy.special import expit
 from gaze_perception.arrays import Array, floats
 from gaze_perception.frame import Frame
 from gaze_perception.geometry.boxes import areas, centers, distinct, ious, sizes
-from gaze_perception.geometry.depth import HEAD_SIZE_M, head_depth
+from gaze_perception.geometry.camera import Camera
+from gaze_perception.geometry.depth import HEAD_SIZE_M, head_depth, is_picture
+from gaze_perception.geometry.spot import Spot
 from gaze_perception.preprocess import box_from_crop, head_crop
-from gaze_perception.result import NO_ID, TargetKind
+from gaze_perception.result import NO_ID, Target
 from gaze_perception.runtime.interface import Runtime
 from gaze_perception.settings import Settings
 from gaze_perception.stages.scene import Scene
@@ -33,7 +35,16 @@ class Head:
     depth_m: float  # 0 where there is none
     person_id: int = NO_ID
     body: int = -1  # row of the scene
-    last_kind: TargetKind | None = None  # of the frame before, in a stream
+    last_target: Target | None = None  # of the frame before, in a stream
+    is_picture: bool | None = None  # None where depth cannot say
+
+    def range_m(self, camera: Camera) -> float:
+        """Return the depth, or without one a guess from the head's size."""
+        return self.depth_m or depth_by_size(self.box_px, camera)
+
+    def spot(self, camera: Camera) -> Spot:
+        """Place the box in metres."""
+        return Spot.of(self.box_px, self.range_m(camera), camera)
 
     def eyes_px(self) -> Array:
         """Estimate the point between the eyes, which moves off the centre as the head turns."""
@@ -42,6 +53,11 @@ class Head:
             chin = self.box_px[3] - _HEAD_ASPECT * sizes(self.box_px)[0] / 2
             point[1] = min(point[1], max(chin, 0))
         return point
+
+
+def depth_by_size(box_px: Array, camera: Camera) -> float:
+    """Return the depth at which a usual head fills a box."""
+    return float(HEAD_SIZE_M * camera.fy / max(sizes(box_px).max(), 1))
 
 
 def box_array(heads: Sequence[Head]) -> Array:
@@ -74,7 +90,7 @@ def read_heads(
         confidence = float(expit(logit)) if sizes(box).min() >= _MIN_SIDE_PX else 0.0
         depth_m = 0.0
         if frame.depth_m is not None:
-            expected_m = HEAD_SIZE_M * frame.intrinsics.fy / max(sizes(box).max(), 1)
+            expected_m = depth_by_size(box, frame.intrinsics)
             depth_m = head_depth(frame.depth_m, box / frame.box_scale, expected_m)
         heads.append(
             Head(box, confidence, direction, float(concentration), float(contact), depth_m)
@@ -88,11 +104,11 @@ def find_heads(
     scene: Scene,
     guesses_px: Array,
     settings: Settings,
-    ids: Sequence[int] = (),
+    tracked: int = 0,
 ) -> list[Head]:
-    """Return the heads at guessed boxes, of which the first may have `ids` and win over repeats."""
+    """Return the heads at guessed boxes, of which the first `tracked` win over repeats."""
     order = np.array(distinct(guesses_px), int)
-    by_size = np.lexsort((-areas(guesses_px[order]), order >= len(ids)))
+    by_size = np.lexsort((-areas(guesses_px[order]), order >= tracked))
     order = np.sort(order[by_size][: 2 * settings.max_people])
     heads = read_heads(runtime, frame, scene, guesses_px[order], refine=True)
 
@@ -103,11 +119,16 @@ def find_heads(
     for index, head in zip(again, second, strict=True):
         heads[index] = head
 
-    heads = [
-        replace(head, person_id=ids[guess]) if guess < len(ids) else head
-        for guess, head in zip(order, heads, strict=True)
-        if head.confidence >= settings.head_threshold
-    ]
+    heads = [head for head in heads if head.confidence >= settings.head_threshold]
     heads = [heads[index] for index in distinct(box_array(heads))]
-    largest = np.argsort(-areas(box_array(heads)))[: settings.max_people]
-    return [heads[index] for index in sorted(largest)]
+    if settings.reject_pictures:
+        heads = [replace(head, is_picture=_is_picture(head.box_px, frame)) for head in heads]
+    pictures = np.array([bool(head.is_picture) for head in heads])
+    order = np.lexsort((-areas(box_array(heads)), pictures))
+    return [heads[index] for index in sorted(order[: settings.max_people])]
+
+
+def _is_picture(box_px: Array, frame: Frame) -> bool | None:
+    expected_m = depth_by_size(box_px, frame.intrinsics)
+    depth_m = frame.depth_m
+    return None if depth_m is None else is_picture(depth_m, box_px / frame.box_scale, expected_m)

@@ -1,17 +1,17 @@
 """The scene pass: objects, likely heads, and the tokens that heatmaps are read from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gaze_perception.arrays import Array, floats
 from gaze_perception.frame import Frame
-from gaze_perception.geometry.boxes import centers, distinct, ious, match_bodies, sizes
-from gaze_perception.geometry.depth import object_depth
+from gaze_perception.geometry.boxes import distinct, ious, match_bodies
 from gaze_perception.model import coco
 from gaze_perception.preprocess import detector_image, scene_image
-from gaze_perception.result import NO_POINT, SceneObject, vector
+from gaze_perception.result import SceneObject
 from gaze_perception.runtime.interface import Runtime
+from gaze_perception.stages.objects import measured
 
 # Low, since the head pass checks each such person for a head.
 _MIN_PERSON_CONFIDENCE = 0.2
@@ -31,6 +31,7 @@ class Scene:
     tokens: Array
     depths_m: Array
     objects: dict[int, SceneObject]
+    others: tuple[SceneObject, ...] = ()  # with no query: hidden, or from another detector
 
     @property
     def _people(self) -> Array:
@@ -55,24 +56,12 @@ def see_scene(runtime: Runtime, frame: Frame) -> Scene:
     repeats = (ious(boxes, boxes) > _DUPLICATE_IOU) & (classes[:, None] == classes)
     confidences = floats(confidences * ~np.tril(repeats, -1).any(1))
 
-    camera = frame.intrinsics
     depths_m = np.zeros_like(confidences)
     objects: dict[int, SceneObject] = {}
     for row in np.flatnonzero(confidences > coco.MIN_CONFIDENCE).tolist():
-        box_px = boxes[row] * frame.box_scale
-        depth_m = 0.0 if frame.depth_m is None else object_depth(frame.depth_m, boxes[row])
-        width_m, height_m = sizes(box_px) / (camera.fx, camera.fy) * depth_m
-        depths_m[row] = depth_m
-        objects[row] = SceneObject(
-            id=len(objects),
-            external_id="",
-            label=coco.LABELS[classes[row]],
-            confidence=float(confidences[row]),
-            box_px=vector(box_px),
-            has_depth=depth_m > 0,
-            center=vector(camera.back_project(centers(box_px), depth_m)) if depth_m else NO_POINT,
-            size=vector(np.array([width_m, height_m, min(width_m, height_m)])),
-        )
+        label, box_px = coco.LABELS[classes[row]], boxes[row] * frame.box_scale
+        thing = measured(frame, label, float(confidences[row]), box_px)
+        objects[row], depths_m[row] = replace(thing, id=len(objects)), thing.center[2]
     return Scene(
         confidences, classes, boxes, features, head_odds, head_boxes, tokens, depths_m, objects
     )

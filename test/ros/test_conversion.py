@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
-from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
 from gaze_msgs import msg
@@ -24,7 +23,7 @@ RESULT = Result(0, 640, 480, (GAZE,), (CUP,))
 
 
 def test_a_result_survives_the_wire_whatever_its_number_types():
-    wire = serialize_message(to_message(RESULT, Header()))
+    wire = serialize_message(to_message(RESULT))
     assert from_message(deserialize_message(wire, msg.GazeArray)) == RESULT
 
 
@@ -37,7 +36,7 @@ def test_messages_and_results_have_the_same_fields_and_kinds():
 
 
 def test_markers_lie_where_the_gaze_does():
-    shown = {x.ns: x for x in Markers(120).update(RESULT, Header()).markers}
+    shown = {x.ns: x for x in Markers(120).update(RESULT).markers}
     assert set(shown) == {"head", "cone", "ray", "target", "label"}
     assert [(x.x, x.y, x.z) for x in shown["ray"].points] == [(0, 0, 2), (0, 1, 2)]
     assert shown["target"].pose.position.y == 1
@@ -48,13 +47,13 @@ def test_markers_lie_where_the_gaze_does():
 
 def test_only_the_markers_of_someone_who_left_are_deleted():
     markers = Markers(120)
-    markers.update(replace(RESULT, gazes=(GAZE, replace(GAZE, person_id=4))), Header())
-    actions = {(x.id, x.action) for x in markers.update(RESULT, Header()).markers}
+    markers.update(replace(RESULT, gazes=(GAZE, replace(GAZE, person_id=4))))
+    actions = {(x.id, x.action) for x in markers.update(RESULT).markers}
     assert actions == {(3, Marker.ADD), (4, Marker.DELETE)}
 
 
 def test_the_mailbox_keeps_only_the_newest():
-    newest = Newest()
+    newest = Newest(1)
     for item in range(3):
         newest.put(item)
     items = iter(newest)

@@ -17,7 +17,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gaze_perception import Frame, Settings
-from gaze_perception.ros.player import FRAME_ID, running_node, to_camera_messages
+from gaze_perception.ros.player import running_node, to_camera_messages
 from gaze_perception.sources.inputs import open_input
 from gaze_perception.sources.messages import stamp_ns
 
@@ -52,7 +52,7 @@ def test_a_recording_gives_targets_and_markers(player, pipeline, frame, tmp_path
         player.ask(recorded)
         message, expected = player.heard[-1][1], stream(recorded)
         assert stamp_ns(message) == recorded.stamp_ns
-        assert (message.header.frame_id, message.camera_frame_id) == (FRAME_ID, FRAME_ID)
+        assert (message.header.frame_id, message.camera_frame_id) == (frame.frame_id,) * 2
         assert (message.width, message.height) == (640, 480)
         (gaze,) = message.gazes
         assert gaze.has_depth

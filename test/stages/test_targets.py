@@ -27,13 +27,25 @@ AHEAD = np.array([0.0, 0, -1])
 def gaze_at(point, *, blur=0.03, outside=0.1, contact=0.0, sure=1.0, last=None):
     labels, boxes, depths = map(np.array, zip(*THINGS, strict=True))
     objects = {
-        row: SceneObject(10 + row, "", str(label), sure, (), True, (), ())
+        row: SceneObject(
+            10 + row, "", str(label), sure, boxes[row] * 100, True, (0, 0, depths[row]), ()
+        )
         for row, label in enumerate(labels)
     }
     ones = np.ones(4)
     scene = Scene(ones, ones, boxes, ones, ones, boxes, ones, depths, objects)
     heads = [
-        Head(np.array([10.0, 5, 20, 15]), 1, AHEAD, 25, 0, 2.0, 0, 0, last),
+        Head(
+            np.array([10.0, 5, 20, 15]),
+            1,
+            AHEAD,
+            25,
+            0,
+            2.0,
+            0,
+            0,
+            None if last is None else (last, 1),
+        ),
         Head(np.array([80.0, 5, 90, 15]), 1, AHEAD, 25, -9, 2.9, 1, 1),
     ]
     heatmap = np.exp(-((cell_points(64) - point) ** 2).sum(1) / (2 * blur**2))

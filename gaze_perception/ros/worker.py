@@ -1,0 +1,104 @@
+"""The active node. ROS spins in the main thread, while this one's takes the newest frame."""
+
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from gaze_perception.errors import cause_of
+from gaze_perception.geometry.depth import valid_share
+from gaze_perception.pipeline import Pipeline
+from gaze_perception.ros.newest import Newest
+from gaze_perception.ros.outputs import Outputs
+from gaze_perception.ros.subscriptions import CameraSubscriptions
+from gaze_perception.settings import Settings
+from gaze_perception.sources.pairing import Pair
+from gaze_perception.stream import STOPPED_SEC, Stream
+
+_log = logging.getLogger(__name__)
+_REPORT_DROPS_EVERY_SEC = 5.0
+
+
+class Reading(NamedTuple):
+    """What diagnostics keep of one processed frame."""
+
+    latency_sec: float  # on this machine's clock alone, from the colour image's arrival
+    stamp_ns: int
+    valid_depth: float
+    people: int
+
+
+class Worker:
+    """Runs from its making until `stop`."""
+
+    def __init__(
+        self,
+        node: Any,
+        pipeline: Pipeline,
+        stream: Stream,
+        outputs: Outputs,
+        settings: Callable[[], Settings],
+    ) -> None:
+        self.device = pipeline.runtime.description
+        self.counts: Counter[str] = Counter()
+        self.readings: deque[Reading] = deque(maxlen=1000)
+        self.camera = CameraSubscriptions(node, settings(), pipeline.room, self._offer)
+        self._stream, self._outputs, self._settings = stream, outputs, settings
+        self._newest: Newest[Pair] = Newest(STOPPED_SEC)
+        self._drop, self._dropped_sec, self._reported_sec = "", 0.0, -_REPORT_DROPS_EVERY_SEC
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong at present."""
+        recent = self._drop and time.monotonic() - self._dropped_sec < _REPORT_DROPS_EVERY_SEC
+        notices = self.camera.feed.notices.current | self._stream.notices.current
+        return [*notices.values(), *([self._drop] if recent else [])]
+
+    def look(self) -> None:
+        """Follow the graph."""
+        self.camera.look()
+        self._outputs.look()
+
+    def stop(self) -> None:
+        """Finish the frame in hand, and end all events."""
+        self.camera.close()
+        self._newest.close()
+        self._thread.join()
+
+    def _offer(self, pairs: list[Pair]) -> None:
+        if pairs:
+            self.counts["skipped"] += len(pairs) - 1 + self._newest.put(pairs[-1])
+
+    def _work(self) -> None:
+        processed_sec = time.monotonic()
+        for pair in self._newest:
+            try:
+                if time.monotonic() - processed_sec >= STOPPED_SEC:  # No images, or no whole one.
+                    self._outputs.clear(self._stream.finish())
+                if pair is not None:
+                    self._process(pair)
+                    processed_sec = time.monotonic()
+            except Exception as error:  # The node outlives any message.
+                self._count_drop(error)
+        self._outputs.clear(self._stream.finish())
+
+    def _process(self, pair: Pair) -> None:
+        self._stream.settings = self._settings()
+        frame = self.camera.feed.builder.build(pair.color, pair.depth)
+        result = self._stream(frame)
+        self._outputs.publish(frame, result)
+        latency_sec = (time.monotonic_ns() - pair.arrived_ns) / 1e9
+        share = 0.0 if frame.depth_m is None else valid_share(frame.depth_m)
+        self.readings.append(Reading(latency_sec, frame.stamp_ns, share, len(result.gazes)))
+
+    def _count_drop(self, error: Exception) -> None:
+        self.counts["broken"] += 1
+        self._drop = f"Dropped a frame ({self.counts['broken']} so far). {cause_of(error)}"
+        self._dropped_sec = time.monotonic()
+        if self._dropped_sec - self._reported_sec >= _REPORT_DROPS_EVERY_SEC:
+            self._reported_sec = self._dropped_sec
+            _log.warning("%s", self._drop)

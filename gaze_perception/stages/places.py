@@ -1,0 +1,116 @@
+"""Targets whose place is known in metres, so that they count also where the camera cannot see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gaze_perception.arrays import Array
+from gaze_perception.geometry.boxes import areas
+from gaze_perception.geometry.camera import Camera
+from gaze_perception.geometry.poses import moved, pose_of, unit
+from gaze_perception.result import NO_ID, SceneObject, Target, TargetKind
+
+ROBOT: Target = TargetKind.ROBOT, NO_ID
+_GRID = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, 9)] * 3), -1).reshape(-1, 3)
+# Before the direction is seen, all unnamed places out of view count as much as this many named.
+_ELSEWHERE = 8.0
+
+
+class Ray(NamedTuple):
+    """A gaze as the head alone shows it."""
+
+    origin_m: Array
+    direction: Array
+    concentration: float
+
+
+@dataclass(frozen=True)
+class Place:
+    """A box with a pose in the optical frame."""
+
+    kind: TargetKind
+    id: int
+    label: str
+    pose: Array
+    size_m: Array
+
+    @cached_property
+    def points_m(self) -> Array:
+        """Points throughout the box."""
+        return moved(self.pose, _GRID * self.size_m)
+
+
+def box_in_picture(points_m: Array, camera: Camera) -> Array | None:
+    """Return the box in pixels that a solid's points fill, if the picture shows any of them."""
+    if not camera.sees(points_m).any():
+        return None
+    pixels, size = camera.project(points_m), (camera.width, camera.height)
+    return np.append(np.nanmin(pixels, 0).clip(0, size), np.nanmax(pixels, 0).clip(0, size))
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """How one gaze bears on the places out of view."""
+
+    inside: float  # the probability of a target in the picture
+    contact: float  # and of the camera
+    camera_lead: float  # 1 unless the gaze passes nearer to a place than to the camera
+    probabilities: dict[Target, float]
+    points_m: dict[Target, Array]
+
+
+class Places:
+    """The parts of regions, and the objects, that a frame does not show."""
+
+    def __init__(
+        self, regions: Sequence[Place], objects: Sequence[SceneObject], camera: Camera
+    ) -> None:
+        places = [
+            *regions,
+            *(
+                Place(
+                    TargetKind.OBJECT, x.id, x.label, pose_of(x.center, np.eye(3)), np.array(x.size)
+                )
+                for x in objects
+                if x.has_depth and not areas(np.array(x.box_px))
+            ),
+        ]
+        self.labels = {(x.kind, x.id): x.label for x in places}
+        self._all = {(x.kind, x.id): x.points_m for x in places}
+        unseen = {key: points[~camera.sees(points)] for key, points in self._all.items()}
+        self._unseen = {key: points for key, points in unseen.items() if len(points)}
+
+    def sight(self, ray: Ray, outside: float, contact: float) -> Sighting:
+        """Share out the network's probabilities, which know of no place but the camera.
+
+        Each place is one more hypothesis for a look out of the picture, so a gaze that fits one
+        also makes a target in the picture less likely.
+        """
+        odds = {key: _aim(points, ray)[0] for key, points in self._unseen.items()}
+        lead = 0.0  # The robot's face takes the camera's part.
+        if ROBOT not in self.labels:
+            lead = min(_aim(np.zeros((1, 3)), ray)[0] / max(odds.values()), 1) if odds else 1.0
+        contact *= lead
+        scale = (1 - contact) / (1 - contact + outside * sum(odds.values()) + 1e-12)
+        return Sighting(
+            (1 - outside) * scale if odds else 1 - outside,
+            contact,
+            lead,
+            {key: outside * value * scale for key, value in odds.items()},
+            {key: _aim(points, ray)[1] for key, points in self._all.items()},
+        )
+
+
+def _aim(solid_m: Array, ray: Ray) -> tuple[float, Array]:
+    """Return a solid's odds against an unnamed place, and its likeliest point.
+
+    The odds compare a von Mises-Fisher density with the uniform one. The best point lets a large
+    solid count at its edge, and the mean lets a small one win before a large one.
+    """
+    fits = np.exp(ray.concentration * (unit(solid_m - ray.origin_m) @ ray.direction - 1)) + 1e-30
+    return ray.concentration * float(
+        fits.max() + fits.mean()
+    ) / _ELSEWHERE, fits @ solid_m / fits.sum()

@@ -1,0 +1,106 @@
+"""One person over time: where they are, and a steady head and gaze."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gaze_perception.arrays import Array
+from gaze_perception.frame import Frame
+from gaze_perception.geometry.boxes import sizes
+from gaze_perception.geometry.camera import Camera
+from gaze_perception.geometry.poses import turned, unit
+from gaze_perception.geometry.spot import Spot
+from gaze_perception.result import Gaze, TargetKind, vector
+from gaze_perception.stages.heads import Head
+from gaze_perception.tracking.colors import colors_of
+from gaze_perception.tracking.depth import SteadyDepth
+from gaze_perception.tracking.smoothing import smoothed
+
+_BOX_NOISE = 0.08  # of the head's size
+_DIRECTION_NOISE_RAD = math.radians(4)
+_TARGET_NOISE_RAD = math.radians(4)
+_LOGIT_NOISE = 1.0
+_VELOCITY_SEC, _COLORS_SEC = 0.15, 1.0
+_COAST_SEC = 1.2
+_VOTES = 3  # Frames in a row that it takes to change from person to picture, or back.
+
+
+class Track:
+    """Its place is in the latest frame's optical frame."""
+
+    def __init__(self, head: Head, frame: Frame) -> None:
+        self.head, self.seen_ns, self.visible = head, frame.stamp_ns, True
+        self.spot = head.spot(frame.intrinsics)
+        self.colors = colors_of(frame.color, head.box_px)
+        self.is_picture = head.is_picture
+        self.scenes_without_body = 0
+        self._velocity: Array = np.zeros(3)  # across the view, in metres a second
+        self._depth = SteadyDepth()
+        self._elapsed_sec = 0.0
+        self._contrary_votes = 0
+        self._gaze: Gaze | None = None
+        self._target_m: Array | None = None
+
+    def move(self, motion: Array) -> None:
+        """Follow the camera's step."""
+        self.spot, self._velocity = self.spot.moved(motion), turned(motion, self._velocity)
+        self._target_m = None
+
+    def expected(self, stamp_ns: int) -> Spot:
+        """Return where the head is by now, if it has kept its pace."""
+        coasted_sec = min((stamp_ns - self.seen_ns) / 1e9, _COAST_SEC)
+        return replace(self.spot, center_m=self.spot.center_m + coasted_sec * self._velocity)
+
+    def advance(self, head: Head, frame: Frame, colors: Array | None) -> None:
+        """Take this frame's reading, with its colours unless someone else may be in them."""
+        last, camera = self.head, frame.intrinsics
+        self._elapsed_sec = sec = (frame.stamp_ns - self.seen_ns) / 1e9
+        box_noise_px = _BOX_NOISE * sizes(head.box_px).max()
+        direction = smoothed(last.direction, head.direction, sec, noise=_DIRECTION_NOISE_RAD)
+        logits = np.array(last.contact_logit), np.array(head.contact_logit)
+        self.head = replace(
+            head,
+            box_px=smoothed(self.spot.box_px(camera), head.box_px, sec, noise=box_noise_px),
+            direction=unit(direction),
+            contact_logit=float(smoothed(*logits, sec, noise=_LOGIT_NOISE)),
+            depth_m=self._depth.update(head.depth_m, frame.stamp_ns),
+            person_id=last.person_id,
+            body=last.body,
+            last_target=self._gaze.target if self._gaze else None,
+        )
+        before_m, self.spot = self.spot.center_m, self.head.spot(camera)
+        if sec:
+            step_m = self.spot.center_m - unit(before_m) * np.linalg.norm(self.spot.center_m)
+            self._velocity += (step_m / sec - self._velocity) * _share(sec, _VELOCITY_SEC)
+        if colors is not None:
+            mixed = self.colors + (colors - self.colors) * _share(sec, _COLORS_SEC)
+            self.colors = np.where(np.isnan(mixed), np.fmax(self.colors, colors), mixed)
+        if head.is_picture is not None:
+            self._contrary_votes = (self._contrary_votes + 1) * (head.is_picture != self.is_picture)
+            if self.is_picture is None or self._contrary_votes >= _VOTES:
+                self.is_picture, self._contrary_votes = head.is_picture, 0
+        self.seen_ns, self.visible = frame.stamp_ns, True
+
+    def steady(self, gaze: Gaze, camera: Camera) -> Gaze:
+        """Hold the point still on a target that stays the same, and the direction with it."""
+        point_m = None
+        if gaze.has_depth and gaze.has_target_point and gaze.target_kind != TargetKind.ROBOT:
+            point_m = np.array(gaze.target_point)
+            if self._target_m is not None and self._gaze and self._gaze.target == gaze.target:
+                noise_m = _TARGET_NOISE_RAD * float(np.linalg.norm(point_m - gaze.origin))
+                point_m = smoothed(self._target_m, point_m, self._elapsed_sec, noise=noise_m)
+                gaze = replace(
+                    gaze,
+                    target_point=vector(point_m),
+                    direction=vector(unit(point_m - gaze.origin)),
+                    target_px=vector(camera.project(point_m))
+                    if camera.sees(point_m)
+                    else gaze.target_px,
+                )
+        self._gaze, self._target_m = gaze, point_m
+        return gaze
+
+
+def _share(elapsed_sec: float, time_constant_sec: float) -> float:
+    return 1 - math.exp(-elapsed_sec / time_constant_sec)
