@@ -5,17 +5,35 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gaze_perception.errors import GazeError
-    from gaze_perception.frame import Frame
+    from gaze_perception.frame import Detection, Detections, Frame
     from gaze_perception.geometry.camera import Camera
     from gaze_perception.pipeline import Pipeline
-    from gaze_perception.result import Result, TargetKind
+    from gaze_perception.result import EndReason, EventKind, Phase, Result, TargetKind
     from gaze_perception.settings import Settings
 
-__all__ = ["Camera", "Frame", "GazeError", "Pipeline", "Result", "Settings", "TargetKind"]
+__all__ = [
+    "Camera",
+    "Detection",
+    "Detections",
+    "EndReason",
+    "EventKind",
+    "Frame",
+    "GazeError",
+    "Phase",
+    "Pipeline",
+    "Result",
+    "Settings",
+    "TargetKind",
+]
 _MODULES = {
     "Camera": "geometry.camera",
+    "Detection": "frame",
+    "Detections": "frame",
+    "EndReason": "result",
+    "EventKind": "result",
     "Frame": "frame",
     "GazeError": "errors",
+    "Phase": "result",
     "Pipeline": "pipeline",
     "Result": "result",
     "Settings": "settings",

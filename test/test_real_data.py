@@ -1,6 +1,7 @@
 """Accuracy of the shipped weights on real recordings, and on GazeFollow."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -33,6 +34,27 @@ def test_a_man_looks_at_the_floor_and_then_at_the_camera(pipeline, data):
         assert gaze.target_px[1] > 290  # Below the couch.
     assert {gaze.target_kind for gaze in gazes[54:]} == {TargetKind.ROBOT}
     assert not any(gaze.eye_contact for gaze in gazes[5:39])
+
+
+def test_eye_contact_starts_once_and_is_held_to_the_end(data, tmp_path):
+    paths = [data / "rgbd_pointing", "--output", tmp_path / "out", "--events", tmp_path / "events"]
+    assert main(["detect", *map(str, paths)]) == 0
+    events = [json.loads(x) for x in (tmp_path / "events").read_text().splitlines()]
+    contacts = [x for x in events if x["kind"] == "eye_contact"]
+    for end in contacts[1::2]:
+        first, last = end["onset_ns"] / 1e8, end["onset_ns"] / 1e8 + end["duration"] * 10
+        assert last < 5 or first > 38
+    start, end = (x for x in contacts if x["onset_ns"] >= 5.2e9)
+    assert (start["phase"], end["phase"], end["end_reason"]) == ("start", "end", "lost")
+    assert start["stamp_ns"] <= 5.8e9
+    assert end["onset_ns"] / 1e9 + end["duration"] == pytest.approx(7.5)
+
+
+def test_each_of_six_visitors_gets_one_new_id(pipeline, data):
+    frames = replay(pipeline, data / "video" / "one-by-one-person-detection.mp4")
+    visits = [frames[a:b] for a, b in pairwise([0, 210, 480, 720, 900, 1220, None])]
+    ids = [{gaze.person_id for gazes in visit for gaze in gazes} for visit in visits]
+    assert ids == [{x} for x in range(6)]
 
 
 def test_gazefollow_in_both_runtimes(data, tmp_path):

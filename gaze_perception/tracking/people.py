@@ -52,6 +52,7 @@ class People:
 
     def update(self, heads: Sequence[Head], frame: Frame, new_scene: Scene | None) -> list[Head]:
         """Return this frame's people with ids and history, ordered by id."""
+        heads = [head for head in heads if not _is_sliver(head.box_px, frame)]
         tracks, boxes = list(self.tracks.values()), box_array(heads)
         colors = [colors_of(frame.color, box) for box in boxes]
         scores = [
@@ -86,6 +87,12 @@ class People:
             track.scenes_without_body = 0 if body >= 0 else track.scenes_without_body + 1
             if track.scenes_without_body > _MAX_SCENES_WITHOUT_BODY and track.head.confidence < 0.9:
                 del self.tracks[track.head.person_id]
+
+
+def _is_sliver(box_px: Array, frame: Frame) -> bool:
+    """Tell a strip at the picture's side, which is as often the arm of someone who leaves."""
+    width, height = sizes(box_px)
+    return bool(min(box_px[0], frame.width - box_px[2]) < width / 4 and width < 0.6 * height)
 
 
 def _likeness(head: Head, colors: Array, track: Track, frame: Frame) -> float:

@@ -15,11 +15,11 @@ from gaze_perception.result import Gaze, TargetKind, vector
 from gaze_perception.stages.heads import Head
 from gaze_perception.tracking.colors import colors_of
 from gaze_perception.tracking.depth import SteadyDepth
-from gaze_perception.tracking.smoothing import smoothed
+from gaze_perception.tracking.smoothing import Smoother
 
 _BOX_NOISE = 0.08  # of the head's size
-_DIRECTION_NOISE_RAD = math.radians(4)
-_TARGET_NOISE_RAD = math.radians(4)
+_DIRECTION_NOISE_RAD = math.radians(3)
+_TARGET_NOISE_RAD = math.radians(3)
 _LOGIT_NOISE = 1.0
 _VELOCITY_SEC, _COLORS_SEC = 0.15, 1.0
 _COAST_SEC = 1.2
@@ -37,6 +37,7 @@ class Track:
         self.scenes_without_body = 0
         self._velocity: Array = np.zeros(3)  # across the view, in metres a second
         self._depth = SteadyDepth()
+        self._box, self._direction, self._logit, self._target = (Smoother() for _ in range(4))
         self._elapsed_sec = 0.0
         self._contrary_votes = 0
         self._gaze: Gaze | None = None
@@ -57,13 +58,17 @@ class Track:
         last, camera = self.head, frame.intrinsics
         self._elapsed_sec = sec = (frame.stamp_ns - self.seen_ns) / 1e9
         box_noise_px = _BOX_NOISE * sizes(head.box_px).max()
-        direction = smoothed(last.direction, head.direction, sec, noise=_DIRECTION_NOISE_RAD)
+        direction = self._direction.step(
+            last.direction, head.direction, sec, least_noise=_DIRECTION_NOISE_RAD
+        )
         logits = np.array(last.contact_logit), np.array(head.contact_logit)
         self.head = replace(
             head,
-            box_px=smoothed(self.spot.box_px(camera), head.box_px, sec, noise=box_noise_px),
+            box_px=self._box.step(
+                self.spot.box_px(camera), head.box_px, sec, least_noise=box_noise_px
+            ),
             direction=unit(direction),
-            contact_logit=float(smoothed(*logits, sec, noise=_LOGIT_NOISE)),
+            contact_logit=float(self._logit.step(*logits, sec, least_noise=_LOGIT_NOISE)),
             depth_m=self._depth.update(head.depth_m, frame.stamp_ns),
             person_id=last.person_id,
             body=last.body,
@@ -89,7 +94,9 @@ class Track:
             point_m = np.array(gaze.target_point)
             if self._target_m is not None and self._gaze and self._gaze.target == gaze.target:
                 noise_m = _TARGET_NOISE_RAD * float(np.linalg.norm(point_m - gaze.origin))
-                point_m = smoothed(self._target_m, point_m, self._elapsed_sec, noise=noise_m)
+                point_m = self._target.step(
+                    self._target_m, point_m, self._elapsed_sec, least_noise=noise_m
+                )
                 gaze = replace(
                     gaze,
                     target_point=vector(point_m),

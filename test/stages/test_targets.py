@@ -7,8 +7,10 @@ import pytest
 
 from gaze_perception import Camera, Frame, Settings, TargetKind
 from gaze_perception.geometry.heatmaps import cell_points
+from gaze_perception.geometry.poses import pose_of, unit
 from gaze_perception.result import SceneObject
 from gaze_perception.stages.heads import Head
+from gaze_perception.stages.places import Place
 from gaze_perception.stages.scene import Scene
 from gaze_perception.stages.targets import find_targets
 
@@ -24,7 +26,19 @@ FRAME = Frame(
 AHEAD = np.array([0.0, 0, -1])
 
 
-def gaze_at(point, *, blur=0.03, outside=0.1, contact=0.0, sure=1.0, last=None):
+def gaze_at(
+    point,
+    *,
+    blur=0.03,
+    outside=0.1,
+    contact=0.0,
+    sure=1.0,
+    last=None,
+    direction=(1, 0, 0),
+    regions=(),
+    others=(),
+    **settings,
+):
     labels, boxes, depths = map(np.array, zip(*THINGS, strict=True))
     objects = {
         row: SceneObject(
@@ -33,7 +47,7 @@ def gaze_at(point, *, blur=0.03, outside=0.1, contact=0.0, sure=1.0, last=None):
         for row, label in enumerate(labels)
     }
     ones = np.ones(4)
-    scene = Scene(ones, ones, boxes, ones, ones, boxes, ones, depths, objects)
+    scene = Scene(ones, ones, boxes, ones, ones, boxes, ones, depths, objects, others)
     heads = [
         Head(
             np.array([10.0, 5, 20, 15]),
@@ -44,19 +58,19 @@ def gaze_at(point, *, blur=0.03, outside=0.1, contact=0.0, sure=1.0, last=None):
             2.0,
             0,
             0,
-            None if last is None else (last, 1),
+            (last, 1) if isinstance(last, TargetKind) else last,
         ),
         Head(np.array([80.0, 5, 90, 15]), 1, AHEAD, 25, -9, 2.9, 1, 1),
     ]
     heatmap = np.exp(-((cell_points(64) - point) ** 2).sum(1) / (2 * blur**2))
     outputs = [
         [heatmap / heatmap.sum()] * 2,
-        [np.array([1.0, 0, 0])] * 2,
+        [unit(direction)] * 2,
         [outside] * 2,
         [contact] * 2,
     ]
     return find_targets(
-        SimpleNamespace(run=lambda *_: outputs), FRAME, scene, heads, Settings()
+        SimpleNamespace(run=lambda *_: outputs), FRAME, scene, heads, Settings(**settings), regions
     ).gazes[0]
 
 
@@ -119,3 +133,70 @@ def test_eye_contact_comes_first_and_points_at_the_camera():
     assert (gaze.target_kind, gaze.target_point) == (TargetKind.ROBOT, (0, 0, 0))
     assert gaze.direction == pytest.approx(-np.array(gaze.origin) / np.linalg.norm(gaze.origin))
     assert (gaze.eye_contact, gaze.target_confidence) == (True, 0.8)
+
+
+def test_the_last_target_stays_until_another_is_clearly_likelier():
+    edge, table = (0.562, 0.75), (TargetKind.OBJECT, 12)
+    assert gaze_at(edge).target_label == "cup"
+    assert gaze_at(edge, last=table).target == table
+    assert gaze_at((0.5, 0.75), last=table).target_label == "cup"
+
+
+def test_candidate_labels_narrow_the_objects_but_not_the_people():
+    gaze = gaze_at((0.5, 0.75), candidate_labels=["Dining Table", "book"])
+    assert [x.label for x in gaze.candidates] == ["dining table"]
+    assert gaze_at((0.85, 0.1), candidate_labels="book").target_kind == TargetKind.PERSON
+
+
+EYES = np.array([-0.7, -0.8, 2])
+
+
+def region(center, size=0.3, kind=TargetKind.REGION, key=0):
+    return Place(kind, key, f"place {key}", pose_of(center, np.eye(3)), np.full(3, size))
+
+
+@pytest.mark.parametrize("center", [(-3, -0.8, 2), (0, 1.2, 0), (1, 0, -2)])
+def test_a_region_out_of_view_is_a_target_when_the_gaze_meets_it(center):
+    regions = [region(center), region((-0.7, -4, 2), key=1)]
+    gaze = gaze_at((0.5, 0.75), outside=0.7, direction=center - EYES, regions=regions)
+    assert (gaze.target, gaze.target_label) == ((TargetKind.REGION, 0), "place 0")
+    assert gaze.target_point == pytest.approx(center, abs=0.05)
+    assert gaze.candidates[0].probability == gaze.target_confidence > 0.7
+    assert sum(x.probability for x in gaze.candidates) <= 1
+    away = gaze_at((0.5, 0.75), outside=0.7, direction=(0, 0, 1), regions=regions)
+    assert away.target_kind == TargetKind.OUT_OF_FRAME
+
+
+def test_an_object_in_the_way_wins_over_a_region_behind_it():
+    center = np.array([2.1, 3.9, 0])
+    gaze = gaze_at((0.5, 0.75), outside=0.03, direction=center - EYES, regions=[region(center)])
+    assert [x.label for x in gaze.candidates[:2]] == ["cup", "place 0"]
+    assert gaze.target_label == "cup"
+
+
+def test_a_region_in_view_takes_the_heatmap_where_it_lies():
+    gaze = gaze_at((0.5, 0.3), regions=[region((0, -0.6, 3), 0.5)])
+    assert gaze.target == (TargetKind.REGION, 0)
+    assert gaze.target_point == pytest.approx((0, -0.6, 3), abs=0.26)
+
+
+@pytest.mark.parametrize(("aim", "kind"), [(0, TargetKind.ROBOT), (0.8, TargetKind.REGION)])
+def test_the_camera_and_a_screen_below_it_go_to_whichever_is_nearer(aim, kind):
+    options = {"outside": 0.9, "contact": 0.5, "regions": [region((0, 0.8, 0))]}
+    gaze = gaze_at((0.5, 0.75), direction=(0, aim, 0) - EYES, **options)
+    assert (gaze.target_kind, gaze.eye_contact) == (kind, kind == TargetKind.ROBOT)
+
+
+def test_the_robots_face_takes_eye_contact_from_the_camera():
+    options = {"outside": 0.9, "regions": [region((-3, 0, 1), kind=TargetKind.ROBOT, key=-1)]}
+    gaze = gaze_at((0.5, 0.75), direction=(-3, 0, 1) - EYES, **options)
+    assert (gaze.target_kind, gaze.eye_contact) == (TargetKind.ROBOT, True)
+    assert gaze.target_point == pytest.approx((-3, 0, 1), abs=0.05)
+    at_lens = gaze_at((0.5, 0.75), direction=-EYES, contact=0.8, **options)
+    assert (at_lens.target_kind, at_lens.eye_contact) == (TargetKind.OUT_OF_FRAME, False)
+
+
+def test_another_detectors_object_counts_out_of_view_too():
+    valve = SceneObject(40, "v1", "valve", 1, (0, 0, 0, 0), True, (-3, 0, 2), (0.1,) * 3)
+    gaze = gaze_at((0.5, 0.75), outside=0.8, direction=(-3, 0, 2) - EYES, others=(valve,))
+    assert (gaze.target, gaze.target_label) == ((TargetKind.OBJECT, 40), "valve")

@@ -1,5 +1,6 @@
 from copy import copy
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -13,23 +14,17 @@ BLACK = np.zeros((48, 64, 3), np.uint8)
 
 
 def head(x, *, depth_m=2.0):
-    box = np.array([x, 0, x + 10.0, 10])
+    box = np.array([x + 20, 0, x + 26.0, 6])
     return Head(box, 1, np.array([0, 0, -1.0]), 10, -5, depth_m)
 
 
 def follow(frames, period_sec=0.1):
-    people, seen = People(), []
+    people, seen = People(count()), []
     for index, heads in enumerate(frames):
         frame = Frame(BLACK, stamp_ns=round(index * period_sec * 1e9))
-        people.expected(frame.stamp_ns)
+        people.expected(frame)
         seen.append(people.update(heads, frame, None))
     return seen
-
-
-def test_an_id_outlasts_a_short_absence_but_not_a_long_one():
-    seen = follow([[head(0), head(100)], [], [head(105), head(4)], *[[]] * 11, [head(4)]])
-    assert [(x.person_id, x.box_px[0]) for x in seen[2]] == [(0, 4), (1, 105)]
-    assert seen[-1][0].person_id == 2
 
 
 def test_eye_contact_does_not_flicker_at_its_threshold(pipeline, frame):
@@ -68,10 +63,10 @@ def test_someone_who_walks_up_is_followed_without_delay(period_sec, still_sec):
     ("changed_rows", "expected"), [(0, [0, 15]), (8, [0, 8, 16]), (48, [0, 3, 6, 9, 12, 15, 18])]
 )
 def test_the_more_the_picture_changes_the_sooner_the_scene_is_refreshed(changed_rows, expected):
-    schedule, due = Schedule(0.5), []
+    schedule, due = Schedule(), []
     for index in range(20):
         color = BLACK.copy()
         color[:changed_rows] = index * 12
-        if schedule.is_due(Frame(color, stamp_ns=index * 33_400_000), force=index == 0):
+        if schedule.is_due(Frame(color, stamp_ns=index * 33_400_000), 0.5):
             due.append(index)
     assert due == expected

@@ -1,0 +1,104 @@
+"""Composites cut-outs into RGB-D frames of a camera that may pan, with exact places."""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+from skimage import data
+
+from gaze_perception import Camera, Frame
+from gaze_perception.geometry.poses import facing, inverse, pose_of
+
+CAMERA = Camera.assumed(640, 480)
+# The stage's frame is the optical frame before any pan. odom has the same origin, and z up.
+ODOM = pose_of((0, 0, 0), facing((0, 0, 1), (0, -1, 0)))
+_RAYS = CAMERA.back_project(np.mgrid[:480, :640][::-1].transpose(1, 2, 0), 1).astype(np.float32)
+
+
+class Cutout(NamedTuple):
+    rgba: np.ndarray
+    anchor_px: tuple  # a person's is the middle of the head
+    metres_per_px: float
+
+    def mirrored(self):
+        x, y = self.anchor_px
+        return Cutout(self.rgba[:, ::-1].copy(), (self.rgba.shape[1] - x, y), self.metres_per_px)
+
+
+def cut_out(color, outline, anchor_px, metres_per_px):
+    mask = cv2.fillPoly(np.zeros(color.shape[:2], np.uint8), [np.array(outline)], 255)
+    return Cutout(np.dstack([color, mask]), anchor_px, metres_per_px)
+
+
+@cache
+def astronaut():
+    outline = [
+        (215, 15), (270, 25), (300, 80), (280, 150), (265, 195), (340, 235), (365, 330),
+        (350, 511), (20, 511), (25, 300), (110, 225), (175, 190), (152, 100), (170, 40),
+    ]  # fmt: skip
+    return cut_out(data.astronaut(), outline, (226, 100), 0.0015)
+
+
+@cache
+def cameraman():
+    outline = [
+        (205, 63), (250, 70), (275, 110), (255, 150), (245, 180), (215, 195), (200, 300),
+        (150, 511), (0, 511), (0, 230), (60, 150), (150, 115), (165, 80),
+    ]  # fmt: skip
+    return cut_out(np.dstack([data.camera()] * 3), outline, (218, 125), 0.002)
+
+
+@cache
+def cup():
+    return cut_out(data.coffee(), [(0, 0), (600, 0), (600, 400), (0, 400)], (290, 152), 0.001)
+
+
+def board(width_m, height_m, color=(90, 110, 140)):
+    rgba = np.full((round(height_m * 100), round(width_m * 100), 4), (*color, 255), np.uint8)
+    return Cutout(rgba, (50 * width_m, 50 * height_m), 0.01)
+
+
+@cache
+def _wall():
+    noise = np.random.default_rng(0).normal(170, 22, (24, 160, 1)) + np.array([8, 0, -10])
+    return cv2.resize(noise.clip(0, 255).astype(np.uint8), (1600, 240), interpolation=0)
+
+
+@cache
+def _backdrop(pan_deg):
+    """Return the pan, the rays in the stage's frame, and a round room of 4 m."""
+    pan = Rotation.from_euler("y", pan_deg, degrees=True).as_matrix()
+    rays = _RAYS @ pan.T.astype(np.float32)
+    flat = np.hypot(rays[..., 0], rays[..., 2])
+    x, y = np.arctan2(rays[..., 0], rays[..., 2]) * 254 + 800, rays[..., 1] / flat * 254 + 120
+    return pan, rays, cv2.remap(_wall(), x, y, cv2.INTER_LINEAR), 4 / flat
+
+
+def render(placed, seconds=0.0, *, pan_deg=0.0, tf=False, depth=True):
+    """Show (cut-out, position of its anchor) pairs. A positive pan turns to the right."""
+    pan, rays, color, depth_m = _backdrop(pan_deg)
+    color, depth_m = color.copy(), depth_m.copy()
+    for (rgba, (left, top), scale), (x, y, z) in placed:
+        along = z / rays[..., 2].clip(1e-3)
+        shrink = min(CAMERA.fx * scale / z, 1)  # Scaling first keeps fine detail from aliasing.
+        small = cv2.resize(rgba, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        u = ((rays[..., 0] * along - x) / scale + left) * shrink
+        v = ((rays[..., 1] * along - y) / scale + top) * shrink
+        seen = cv2.remap(small, u.astype(np.float32), v.astype(np.float32), cv2.INTER_LINEAR)
+        shown = (seen[..., 3] > 200) & (along < depth_m)
+        color[shown], depth_m[shown] = seen[shown, :3], along[shown]
+    poses = {"odom": inverse(pose_of((0, 0, 0), pan)) @ ODOM} if tf else {}
+    return Frame(color, depth_m if depth else None, CAMERA, round(seconds * 1e9), poses=poses)
+
+
+def noisy(frame, random):
+    """Add what a camera at rest does: sensor noise, a tremble, and noise in depth."""
+    shift = np.column_stack([np.eye(2), random.normal(0, 0.3, 2)])
+    color = cv2.warpAffine(frame.color, shift, frame.color.shape[1::-1], borderMode=1)
+    color = (color + 3 * random.standard_normal(color.shape, np.float32)).clip(0, 255)
+    depth_m = frame.depth_m
+    if depth_m is not None:
+        depth_m = depth_m + 0.002 * depth_m**2 * random.standard_normal(depth_m.shape, np.float32)
+    return Frame(color.astype(np.uint8), depth_m, frame.camera, frame.stamp_ns, poses=frame.poses)
