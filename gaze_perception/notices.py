@@ -1,12 +1,14 @@
 """Says what is wrong once, and keeps it for diagnostics until it is mended."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gaze_perception.errors import GazeError
 
 _log = logging.getLogger(__name__)
+_QUIET_SEC = 60.0  # A problem that comes and goes is not said again within this time.
 _MAX_REMEMBERED = 200
 
 
@@ -15,16 +17,19 @@ class Notices:
 
     def __init__(self) -> None:
         self.current: dict[str, str] = {}
-        self._said: set[str] = set()
+        self._said_sec: dict[str, float] = {}
 
     def report(self, subject: str, problem: str) -> None:
         """Set a subject's problem. An empty one clears it."""
         if not problem:
             self.current.pop(subject, None)
             return
-        self.current[subject] = problem
-        if problem not in self._said and len(self._said) < _MAX_REMEMBERED:
-            self._said.add(problem)
+        if self.current.get(subject) == problem:
+            return
+        self.current[subject], now = problem, time.monotonic()
+        said = {text: sec for text, sec in self._said_sec.items() if now - sec < _QUIET_SEC}
+        if problem not in said and len(said) < _MAX_REMEMBERED:
+            self._said_sec = said | {problem: now}
             _log.warning("%s", problem)
 
     @contextmanager

@@ -74,11 +74,15 @@ def _read(path: Path) -> tuple[tuple[Region, ...], tuple[tuple[str, str, Array],
     )
     if sum(region.robot_face for region in regions) > 1:
         raise GazeError(f"{path} has several regions with robot_face. Keep it on one.")
-    transforms = []
+    transforms, tree = [], TransformTree()
     for child, entry in _named(document, "transforms", path).items():
         where = f"{path}: the transform of {child}"
         entry = _keys(entry, where, "parent", "xyz", "rpy", "quaternion")
-        transforms.append((_frame(entry, "parent", where), child.lstrip("/"), _pose(entry, where)))
+        child, parent = child.strip().lstrip("/"), _frame(entry, "parent", where)
+        if tree.links(child, parent):
+            raise GazeError(f"{where} makes a loop with its parent {parent}. Remove one of them.")
+        transforms.append((parent, child, _pose(entry, where)))
+        tree.add(*transforms[-1], None)
     return regions, tuple(transforms)
 
 
@@ -123,7 +127,7 @@ def _numbers(entry: Mapping[str, Any], key: str, count: int, where: str) -> Arra
         values = np.array(
             given.replace(", ", " ").split() if isinstance(given, str) else given, float
         )
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         values = np.zeros(0)
     if values.shape != (count,) or not np.isfinite(values).all():
         raise GazeError(

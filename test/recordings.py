@@ -5,12 +5,18 @@ import json
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rvl_encoder import encode_rvl
 
-STORE = get_typestore(Stores.ROS2_JAZZY)
+from gaze_perception.sources.bag_file import _standard_types
+
+STORE = _standard_types()
 COLOR = "/camera/camera/color/image_raw"
 DEPTH = "/camera/camera/aligned_depth_to_color/image_raw"
 INFO = "/camera/camera/color/camera_info"
+
+
+def new(kind, *fields):
+    return STORE.types[kind.replace("/", "/msg/")](*fields)
 
 
 def header(seconds=0.0, frame_id="optical", store=STORE):
@@ -32,9 +38,13 @@ def image(pixels, encoding, seconds=0.0, *, padding=0, frame_id="optical", store
     )
 
 
-def compressed(pixels, description, prefix=b""):
-    data = np.frombuffer(prefix + cv2.imencode(".png", pixels)[1].tobytes(), np.uint8)
-    return STORE.types["sensor_msgs/msg/CompressedImage"](header(), description, data)
+def compressed(pixels, description, prefix=b"", seconds=0.0, frame_id="optical"):
+    if "rvl" in description:
+        body = encode_rvl(pixels)
+    else:
+        body = cv2.imencode(".jpg" if "jpeg" in description else ".png", pixels)[1].tobytes()
+    data = np.frombuffer(prefix + body, np.uint8)
+    return new("sensor_msgs/CompressedImage", header(seconds, frame_id), description, data)
 
 
 def camera_info(width, height, focal=500.0, seconds=0.0, store=STORE):
@@ -44,6 +54,38 @@ def camera_info(width, height, focal=500.0, seconds=0.0, store=STORE):
         header(seconds, store=store), height, width, "plumb_bob",
         np.zeros(5), k, np.eye(3).ravel(), np.zeros(12), 0, 0, region,
     )  # fmt: skip
+
+
+def transform(parent, child, xyz=(0, 0, 0), xyzw=(0, 0, 0, 1), seconds=0.0):
+    at = new("geometry_msgs/Vector3", *map(float, xyz))
+    pose = new("geometry_msgs/Transform", at, new("geometry_msgs/Quaternion", *map(float, xyzw)))
+    stamped = new("geometry_msgs/TransformStamped", header(seconds, parent), child, pose)
+    return new("tf2_msgs/TFMessage", [stamped])
+
+
+def detections(things, seconds=0.0, frame_id="optical"):
+    """Each thing is an id, a label, a centre and a size, in 2D or in 3D."""
+
+    def pose(xyz):
+        turn = new("geometry_msgs/Quaternion", 0.0, 0.0, 0.0, 1.0)
+        return new("geometry_msgs/Pose", new("geometry_msgs/Point", *xyz), turn)
+
+    found, kind = [], f"vision_msgs/Detection{len(things[0][2])}D"
+    for name, label, center, size in things:
+        if len(center) == 2:
+            at = new("vision_msgs/Pose2D", new("vision_msgs/Point2D", *center), 0.0)
+            box = new("vision_msgs/BoundingBox2D", at, *size)
+        else:
+            box = new(
+                "vision_msgs/BoundingBox3D", pose(center), new("geometry_msgs/Vector3", *size)
+            )
+        guess = new(
+            "vision_msgs/ObjectHypothesisWithPose",
+            new("vision_msgs/ObjectHypothesis", label, 0.75),
+            new("geometry_msgs/PoseWithCovariance", pose((0, 0, 0)), np.zeros(36)),
+        )
+        found.append(new(kind, header(seconds, frame_id), [guess], box, name))
+    return new(f"{kind}Array", header(seconds, frame_id), found)
 
 
 def millimetres(depth_m):
@@ -59,6 +101,7 @@ def camera_messages(frame, count, store=STORE):
 
 
 def write_bag(path, messages, storage="SQLITE3", store=STORE):
+    """Each message is a topic and its content, and may add the seconds at which it arrives."""
     if store is STORE:
         writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
         serialize = store.serialize_cdr
@@ -66,11 +109,12 @@ def write_bag(path, messages, storage="SQLITE3", store=STORE):
         writer, serialize = rosbag1.Writer(path), store.serialize_ros1
     connections = {}
     with writer:
-        for index, (topic, message) in enumerate(messages):
+        for index, (topic, message, *arrival) in enumerate(messages):
             kind = message.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=store)
-            writer.write(connections[topic], 10**11 + index * 10**7, serialize(message, kind))
+            time_ns = 10**11 + (round(arrival[0] * 1e9) + index if arrival else index * 10**7)
+            writer.write(connections[topic], time_ns, serialize(message, kind))
     return path
 
 

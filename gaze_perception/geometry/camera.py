@@ -95,7 +95,7 @@ class Camera:
     def back_project(self, points_px: ArrayLike, depth_m: float) -> Array:
         """Return the points in metres that (..., 2) pixels show at a depth along z."""
         plane = np.subtract(points_px, (self.cx, self.cy)) / (self.fx, self.fy)
-        if self.distortion:
+        if self.distortion and plane.size:
             given = plane.reshape(-1, 1, 2), np.eye(3), np.array(self.distortion)
             plane = (
                 cv2.fisheye.undistortPoints(*given)

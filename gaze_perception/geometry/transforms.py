@@ -1,5 +1,6 @@
 """A tree of frames over time, as TF has it. tf2 cannot serve here, since bags need no ROS."""
 
+import math
 import threading
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from gaze_perception.geometry.poses import IDENTITY, inverse, pose_of
 _MEMORY_NS = 10_000_000_000
 _LATE_NS = 1_000_000_000  # A transform that is older than this means that time jumped back.
 _MAX_SAMPLES = 10_000
+_IDLE_TURNS = 5000
 
 
 @dataclass
@@ -21,6 +23,7 @@ class _Link:
 
     parent: str
     static: bool
+    turn: int = 0  # how many transforms the tree had taken at this one's last
     stamps_ns: list[int] = field(default_factory=list)
     values: list[Array] = field(default_factory=list)
 
@@ -49,13 +52,14 @@ class TransformTree:
 
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
+        self._turn = 0
         self._lock = threading.Lock()
 
     def add(self, parent: str, child: str, xyz_xyzw: ArrayLike, stamp_ns: int | None) -> None:
         """Take the pose of `child` in `parent`. With no stamp it holds for all time."""
         value = np.array(xyz_xyzw, float)
-        length = np.linalg.norm(value[3:])
-        if not (np.isfinite(value).all() and 0.9 < length < 1.1 and parent != child):
+        length = math.hypot(*value[3:])
+        if not (abs(value).max() < 1e9 and 0.9 < length < 1.1 and parent != child):
             return
         value[3:] /= length
         static, now = stamp_ns is None, stamp_ns or 0
@@ -66,13 +70,10 @@ class TransformTree:
                 or (link.parent, link.static) != (parent, static)
                 or now < link.stamps_ns[-1] - _LATE_NS
             ):
-                if not static:  # Frames come and go, as those of faces do.
-                    self._links = {
-                        name: x
-                        for name, x in self._links.items()
-                        if x.static or abs(now - x.stamps_ns[-1]) < _MEMORY_NS
-                    }
+                if not static:
+                    self._forget(now)
                 link = self._links[child] = _Link(parent, static)
+            link.turn = self._turn = self._turn + 1
             at = bisect_left(link.stamps_ns, now)
             slot = slice(at, at + (link.stamps_ns[at : at + 1] == [now]))
             link.stamps_ns[slot], link.values[slot] = [now], [value]
@@ -103,6 +104,16 @@ class TransformTree:
         with self._lock:
             links = [x for side in self._path(first, second) or () for x in side if not x.static]
             return max([0, *(stamp_ns - link.stamps_ns[-1] for link in links)])
+
+    def _forget(self, now_ns: int) -> None:
+        """Frames come and go, as those of faces do. Stamps alone cannot tell, as clocks differ."""
+        self._links = {
+            name: x
+            for name, x in self._links.items()
+            if x.static
+            or abs(now_ns - x.stamps_ns[-1]) < _MEMORY_NS
+            or self._turn - x.turn < _IDLE_TURNS
+        }
 
     def _path(self, first: str, second: str) -> tuple[list[_Link], list[_Link]] | None:
         """Return the links from each frame up to the nearest one above both."""

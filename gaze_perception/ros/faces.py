@@ -53,10 +53,18 @@ class Faces:
 
     def look(self) -> None:
         """Yield to another face detector, since two lists would undo each other."""
-        own = self._node.get_name(), self._node.get_namespace()
+        node = self._node
+        own = node.get_namespace(), node.get_name()
+
+        def publishers(topic: str) -> set[tuple[str, str]]:
+            found = node.get_publishers_info_by_topic(topic)
+            return {(x.node_namespace, x.node_name) for x in found}
+
         self._silent = self._yields and any(
-            x.node_name != own[0] or x.node_namespace < own[1]  # Of several like us, one speaks.
-            for x in self._node.get_publishers_info_by_topic(_TRACKED)
+            # Of several gaze nodes, the first by name speaks.
+            x < own or x not in publishers(f"{x[0].rstrip('/')}/gaze/targets")
+            for x in publishers(_TRACKED)
+            if x != own and x[0].startswith("/")  # Discovery gives the name a moment later.
         )
 
     def publish(self, frame: Frame, result: Result) -> None:
@@ -71,8 +79,8 @@ class Faces:
         transforms = []
         for name, gaze in zip(names, result.gazes, strict=True):
             self._publish_face(name, gaze, frame)
-            if gaze.target_kind in (TargetKind.PERSON, TargetKind.ROBOT):
-                receiver = "" if gaze.eye_contact else self._name(gaze.target_id)
+            receiver = self._name(gaze.target_id) if gaze.target_kind == TargetKind.PERSON else ""
+            if receiver in names or gaze.target_kind == TargetKind.ROBOT:
                 self._gazing.publish(self._hri.Gaze(header=header, sender=name, receiver=receiver))
             face = pose_of(_origin(gaze, frame), facing(gaze.direction, result.up))
             transforms += [
@@ -133,8 +141,8 @@ def _origin(gaze: Gaze, frame: Frame) -> Any:
 
 def _cropped(frame: Frame, gaze: Gaze) -> Any:
     """Return the face scaled, centred and padded with zeros."""
-    x0, y0, x1, y1 = np.round(gaze.head_box_px).astype(int)
-    face = frame.color[y0:y1, x0:x1]
+    x0, y0, x1, y1 = np.round(gaze.head_box_px).clip(0, frame.box_scale - 1).astype(int)
+    face = frame.color[y0 : y1 + 1, x0 : x1 + 1]
     spare = max(face.shape[:2]) - np.array(face.shape[:2])
     return resize(
         np.pad(face, [*((x // 2, x - x // 2) for x in spare), (0, 0)]), _CROP_PX, _CROP_PX

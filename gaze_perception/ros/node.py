@@ -24,6 +24,7 @@ from gaze_perception.ros.worker import Worker
 from gaze_perception.stream import Stream
 
 _log = logging.getLogger("gaze_perception")
+_NUMBERING = ("_person_ids", "_object_ids", "_attention")  # What gives out a stream's ids.
 
 
 class _ToRos(logging.Handler):
@@ -51,12 +52,16 @@ class GazeNode(LifecycleNode):  # type: ignore[misc]
         _log.propagate = False
         self._loaded: tuple[Pipeline, Stream, Outputs] | None = None
         self._worker: Worker | None = None
+        self._numbering: dict[str, Any] = {}
         self._source = Parameters(self, lambda: self._loaded is not None)
         description = "Configure and activate at once. False leaves that to a lifecycle manager."
         self.autostart = self.declare_parameter(
             "autostart", True, ParameterDescriptor(description=description, read_only=True)
         ).value
         self._diagnostics = Diagnostics(self)
+        for service in self.services:
+            if service.srv_name.endswith("change_state"):
+                service.callback = _refusing(service.callback)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
         self.create_timer(
             LOOK_EVERY_SEC, lambda: self._worker and self._worker.look(), clock=steady
@@ -95,7 +100,10 @@ class GazeNode(LifecycleNode):  # type: ignore[misc]
         _log.info(
             "Running on %s. Images come by %s.", pipeline.runtime.description, IMAGE_LIBRARIES
         )
-        self._loaded = pipeline, pipeline.stream(), Outputs(self, pipeline)
+        stream = pipeline.stream()
+        for name in _NUMBERING:  # Subscribers outlive a cleanup, so no id may come again.
+            setattr(stream, name, self._numbering.setdefault(name, getattr(stream, name)))
+        self._loaded = pipeline, stream, Outputs(self, pipeline)
 
     def _start(self) -> None:
         assert self._loaded
@@ -116,8 +124,22 @@ def _attempt(step: Callable[[], None]) -> Any:
     return TransitionCallbackReturn.SUCCESS
 
 
+def _refusing(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Answer a transition that is not valid. rclpy raises, and leaves the caller waiting."""
+
+    def answer(request: Any, response: Any) -> Any:
+        try:
+            return change_state(request, response)
+        except RuntimeError:
+            _log.warning("Refused the transition %d in this state.", request.transition.id)
+            response.success = False
+            return response
+
+    return answer
+
+
 def _spin(node: Any) -> None:
-    """Spin for ever. A lifecycle request that is not valid, for one, raises out of rclpy."""
+    """Spin for ever, whatever a callback raises."""
     executor, notices = SingleThreadedExecutor(), Notices()
     executor.add_node(node)
     while True:

@@ -62,7 +62,7 @@ class Outputs:
             )
         if frame.depth_m is not None:
             self._offer("cloud", lambda: to_cloud(frame, result))
-        if self._topics["cloud"].get_subscription_count():
+        if any(self._topics[x].get_subscription_count() for x in ("markers", "cloud")):
             self._offer_view(result)
         if self._faces:
             self._faces.publish(frame, result)

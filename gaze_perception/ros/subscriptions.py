@@ -76,7 +76,8 @@ class CameraSubscriptions:
             if node.count_publishers(topic)
         }
         if not settings.color_topic:
-            named = {x: kind for x, kind in types.items() if x == settings.depth_topic}
+            depth = settings.depth_topic
+            named = {x: kind for x, kind in types.items() if depth and x.startswith(depth)}
             types = own_topics(types, self._namespace) | named
             # A second camera does not unseat the first while that has a publisher.
             if (link := self._links.get("color")) and link.topic in types:
@@ -87,14 +88,16 @@ class CameraSubscriptions:
         for role in ("tf", "tf_static"):  # By these names, so that remapping works.
             if role not in self._links:
                 self._subscribe(role, f"/{role}", "tf2_msgs/msg/TFMessage", _tf_qos(role))
-        for role in ("color", "depth", "camera_info"):
+        for role in ("color", "depth"):
             self.feed.expect(role, topics.get(role, ""))
         if self.silence_sec("color") > LOOK_EVERY_SEC:
             self._deliver(self.feed.pairer.flush())  # No later image will end their wait.
 
         if "color" in topics:
             problems["color"] = f"No images come on {topics['color']}. Check the camera's driver."
-        if "camera_info" in topics and self.feed.builder.camera_info is None:
+        if self.feed.builder.camera_info is not None:  # Its publisher may leave.
+            problems.pop("camera_info", None)
+        elif "camera_info" in topics:
             problems["camera_info"] = f"Nothing comes on {topics['camera_info']}. Check the driver."
         for role in get_args(Role):
             problem = problems.get(role) if self.silence_sec(role) > _PATIENCE_SEC else None

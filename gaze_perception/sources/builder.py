@@ -49,20 +49,22 @@ class FrameBuilder:
 
     def transform_lags_ns(self, color: Any) -> list[int]:
         """Return how far TF is behind an image, for each frame that its result needs."""
-        camera = frame_of(color)
-        return [self._tree.lag_ns(name, camera, stamp_ns(color)) for name in self._frames(camera)]
+        camera, now = frame_of(color), stamp_ns(color)
+        fixed = [name for name in self._room.fixed_frames if self._tree.links(name, camera)]
+        return [self._tree.lag_ns(name, camera, now) for name in (*self._room.frames, *fixed[:1])]
 
     def build(self, color: Any, depth: Any) -> Frame:
         """Return the frame, or raise GazeError if the colour image itself is unusable."""
         now, camera = stamp_ns(color), frame_of(color)
-        poses = {name: self._tree.pose(name, camera, now) for name in self._frames(camera)}
+        names = *self._room.frames, *self._room.fixed_frames  # Any may be the only one in time.
+        poses = {name: self._tree.pose(name, camera, now) for name in names}
         frame = Frame(
             color_of(color, self._unpack),
             stamp_ns=now,
             frame_id=camera,
             poses={name: pose for name, pose in poses.items() if pose is not None},
         )
-        with self._notices.watching("objects", "The robot's detections are left out."):
+        with self._notices.watching("detections", "The robot's detections are left out."):
             frame = replace(frame, detections=self._detections(frame))
         if (info := self.camera_info) is not None:  # Without it, metres would be guesses.
             with self._notices.watching("intrinsics", "Results are 2D for now."):
@@ -71,10 +73,6 @@ class FrameBuilder:
             with self._notices.watching("depth image", "Results are 2D for now."):
                 frame = replace(frame, depth_m=self._aligned_depth(depth, frame))
         return frame
-
-    def _frames(self, camera: str) -> list[str]:
-        fixed = [name for name in self._room.fixed_frames if self._tree.links(name, camera)]
-        return [*self._room.frames, *fixed[:1]]
 
     def _aligned_depth(self, depth: Any, frame: Frame) -> Array:
         depth_m, own, info = depth_of(depth, self._unpack), frame_of(depth), self.depth_info
@@ -98,6 +96,7 @@ class FrameBuilder:
         messages = [(stamp_ns(x) or frame.stamp_ns, x) for x in self.detections.copy()]
         for then, message in reversed(messages):
             if -_DETECTIONS_AHEAD_NS <= frame.stamp_ns - then <= _DETECTIONS_AGE_NS:
+                then = min(then, frame.stamp_ns)  # TF may not be known any further yet.
                 name, pose = frame_of(message) or frame.frame_id, IDENTITY
                 if is_3d(message):
                     if (known := self._tree.pose(name, frame.frame_id, then)) is None:

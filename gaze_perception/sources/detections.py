@@ -1,4 +1,8 @@
-"""Reads the vision_msgs of the robot's own detector."""
+"""Reads the vision_msgs of the robot's own detector.
+
+Up to Foxy, and so in ROS 1, they have no `hypothesis` or `position` level, a class's `id` may be
+a number, and a detection has a `tracking_id` or none.
+"""
 
 import math
 from typing import Any
@@ -28,20 +32,22 @@ def read_detections(message: Any, pose: Array) -> tuple[Detection, ...]:
         )
     found = {}
     for index, x in enumerate(message.detections):
-        best = max((y.hypothesis for y in x.results), key=lambda y: y.score, default=None)
+        guesses = (getattr(y, "hypothesis", y) for y in x.results)
+        best = max(guesses, key=lambda y: y.score, default=None)
         # Detectors that give no score leave it at zero.
         score = min(best.score, 1.0) if best and best.score > 0 else 1.0
         where = _box_3d(x.bbox, pose) if hasattr(x.bbox, "size") else _box_2d(x.bbox)
         if where:
-            label = best.class_id if best else "object"
-            found[x.id or index] = Detection(x.id, label, float(score), **where)
+            label = str(getattr(best, "class_id", getattr(best, "id", ""))) or "object"
+            name = getattr(x, "id", getattr(x, "tracking_id", ""))
+            found[name or index] = Detection(name, label, float(score), **where)
     return tuple(found.values())
 
 
 def _box_2d(box: Any) -> dict[str, Any]:
-    center = np.array([box.center.position.x, box.center.position.y])
-    size = np.array([box.size_x, box.size_y])
-    if not (np.isfinite([*center, *size, box.center.theta]).all() and size.min() > 0):
+    at = getattr(box.center, "position", box.center)
+    center, size = np.array([at.x, at.y]), np.array([box.size_x, box.size_y])
+    if not (np.abs([*center, *size, box.center.theta]).max() < 1e7 and size.min() > 0):
         return {}
     cos, sin = abs(math.cos(box.center.theta)), abs(math.sin(box.center.theta))
     half = (cos * size + sin * size[::-1]) / 2
@@ -53,6 +59,6 @@ def _box_3d(box: Any, pose: Array) -> dict[str, Any]:
     values = np.array([at.x, at.y, at.z, size.x, size.y, size.z, turn.x, turn.y, turn.z, turn.w])
     if not (np.abs(values) < 1e7).all():
         return {}
-    placed = pose @ pose_of(values[:3], values[6:] if values[6:].any() else np.eye(3))
+    placed = pose @ pose_of(values[:3], values[6:] if abs(values[6:]).max() > 1e-6 else np.eye(3))
     size_m = turned_size(placed, values[3:6].clip(0.02))
     return {"center": vector(placed[:3, 3]), "size": vector(size_m)}

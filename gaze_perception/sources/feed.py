@@ -8,7 +8,7 @@ from gaze_perception.notices import Notices
 from gaze_perception.room import Room
 from gaze_perception.settings import Settings
 from gaze_perception.sources.builder import FrameBuilder
-from gaze_perception.sources.messages import Unpack, stamp_ns
+from gaze_perception.sources.messages import Unpack
 from gaze_perception.sources.pairing import Pair, Pairer
 from gaze_perception.sources.topics import Role, is_rectified
 
@@ -23,15 +23,13 @@ class Feed:
         self.builder = FrameBuilder(room, self.notices, unpack)
         self.pairer = Pairer(settings.sync_tolerance_sec, max_wait_sec, self.notices, self._pending)
         self._max_wait_ns = max_wait_sec * 1e9
-        self._expect_info = False
         self._first_color_ns: int | None = None
+        self._starting = True
 
     def expect(self, role: Role, topic: str) -> None:
         """Note which topic has a role from now on. An empty one means that none has."""
         if role == "depth":
             self.pairer.expect_depth = bool(topic)
-        elif role == "camera_info":
-            self._expect_info = bool(topic)
         if topic and role in self.builder.rectified:
             self.builder.rectified[role] = is_rectified(topic)
 
@@ -39,7 +37,8 @@ class Feed:
         """Return the pairs that a message settles. `arrived_ns` may be on any one clock."""
         if role == "color":
             if self._first_color_ns is None:
-                self._first_color_ns = stamp_ns(message)
+                self._first_color_ns = arrived_ns
+            self._starting &= arrived_ns - self._first_color_ns < self._max_wait_ns
             return self.pairer.add_color(message, arrived_ns)
         if role == "depth":
             return self.pairer.add_depth(message, arrived_ns)
@@ -52,8 +51,7 @@ class Feed:
         return self.pairer.settled()
 
     def _pending(self, color: Any) -> bool:
-        """Tell whether the first intrinsics, or TF for this image, are likely on their way."""
-        early = 0 <= stamp_ns(color) - (self._first_color_ns or 0) < self._max_wait_ns
-        return (early and self._expect_info and self.builder.camera_info is None) or any(
+        """Tell whether TF for this image is on its way, or the first of anything may still be."""
+        return self._starting or any(
             0 < lag_ns < self._max_wait_ns for lag_ns in self.builder.transform_lags_ns(color)
         )

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 from rosbags.image import ImageError, image_to_cvimage
 from rosbags.image.image import convert_color, to_cvtype
 
@@ -23,6 +24,8 @@ from gaze_perception.sources.rvl import decode_rvl
 Unpack = Callable[[Any], Array]
 MAX_PIXELS = 40_000_000  # 8K has 33 million.
 _DEPTH_HEADER = struct.Struct("<iff")
+_UNNAMED_COLORS = {"8UC3": "bgr8", "8UC1": "mono8", "8UC4": "bgra8"}
+_NEWER_NAMES = {"uyvy": "yuv422", "yuyv": "yuv422_yuy2"}
 
 
 def stamp_ns(message: Any) -> int:
@@ -45,7 +48,7 @@ def _check_size(width: int, height: int) -> None:
 
 def _checked(data: Any) -> Any:
     """Refuse a compressed image by its header, before decoding takes the time and memory."""
-    for kind in (JpegImageFile, PngImageFile):
+    for kind in (JpegImageFile, PngImageFile, TiffImageFile):  # image_transport's formats
         with suppress(SyntaxError, OSError, ValueError):  # Not of this kind; decoding will tell.
             _check_size(*kind(io.BytesIO(data)).size)
     return data
@@ -54,18 +57,19 @@ def _checked(data: Any) -> Any:
 def _unpacked(message: Any, unpack: Unpack) -> Array:
     """Return a raw image's pixels. `unpack` gets only the layout that each library reads right."""
     _check_size(message.width, message.height)
-    bits, _, _, channels = to_cvtype(message.encoding)
+    encoding = _NEWER_NAMES.get(message.encoding, message.encoding)
+    bits, _, _, channels = to_cvtype(encoding)
     row_bytes, needed = message.width * channels * bits // 8, message.height * message.step
     if not 0 < row_bytes <= message.step or not 0 < needed <= len(message.data):
         raise GazeError(
             f"A {message.width}x{message.height} {message.encoding} image has {len(message.data)} "
             f"bytes and a step of {message.step}, which do not fit. Check its publisher."
         )
-    if message.step == row_bytes and not message.is_bigendian:
+    if message.step == row_bytes and not message.is_bigendian and encoding == message.encoding:
         return unpack(message)
     rows = np.frombuffer(message.data, np.uint8, needed).reshape(message.height, message.step)
     plain: Any = SimpleNamespace(
-        encoding=message.encoding,
+        encoding=encoding,
         width=message.width,
         height=message.height,
         is_bigendian=bool(message.is_bigendian),
@@ -78,9 +82,9 @@ def color_of(message: Any, unpack: Unpack = image_to_cvimage) -> Array:
     """Return an Image or CompressedImage as RGB."""
     if hasattr(message, "format"):
         return decode_color(_checked(message.data), "A compressed colour image")
-    encoding = {"8UC3": "bgr8", "8UC1": "mono8", "8UC4": "bgra8"}.get(message.encoding)
+    encoding = (_UNNAMED_COLORS | _NEWER_NAMES).get(message.encoding, message.encoding)
     try:
-        return convert_color(_unpacked(message, unpack), encoding or message.encoding, "rgb8")
+        return convert_color(_unpacked(message, unpack), encoding, "rgb8")
     except (ImageError, cv2.error) as error:
         raise GazeError(
             f"The colour image's encoding is {message.encoding!r}. Use a topic with rgb8, bgr8, "
@@ -116,8 +120,11 @@ def camera_of(info: Any, *, rectified: bool = False) -> Camera:
         [float(x) for x in getattr(info, name if hasattr(info, name) else name.upper())]
         for name in "kpd"
     )
-    size = int(info.width), int(info.height)
+    roi = info.roi  # The part of the calibrated picture that the images show; zeros for all.
+    size = int(roi.width or info.width), int(roi.height or info.height)
+    fx, fy, cx, cy = (p[0], p[5], p[2], p[6]) if rectified and p[0] else (k[0], k[4], k[2], k[5])
+    pinhole = fx, fy, cx - roi.x_offset, cy - roi.y_offset
     if rectified:
-        return Camera(*size, *((p[0], p[5], p[2], p[6]) if p[0] else (k[0], k[4], k[2], k[5])))
+        return Camera(*size, *pinhole)
     fisheye = info.distortion_model in ("equidistant", "fisheye")
-    return Camera(*size, k[0], k[4], k[2], k[5], tuple(d), fisheye)
+    return Camera(*size, *pinhole, tuple(d), fisheye)

@@ -5,7 +5,6 @@ ROS's own synchroniser never gives colour without depth, and stays silent once t
 
 from collections import deque
 from collections.abc import Callable
-from statistics import median
 from typing import Any, NamedTuple
 
 from gaze_perception.notices import Notices
@@ -22,6 +21,28 @@ class Pair(NamedTuple):
     color: Any
     depth: Any  # or None
     arrived_ns: int  # of the colour
+
+
+class _Clock:
+    """Relates one stream's stamps to the times at which its messages come."""
+
+    def __init__(self) -> None:
+        self._samples: deque[tuple[int, int]] = deque(maxlen=5 * _QUEUE)  # arrival and stamp
+
+    @property
+    def arrived_ns(self) -> int | None:
+        return self._samples[-1][0] if self._samples else None
+
+    @property
+    def age_ns(self) -> int:
+        """The least of the last second, since a busy machine only ever adds to it."""
+        return min(arrived - stamp for arrived, stamp in self._samples)
+
+    def add(self, arrived_ns: int, stamp: int) -> None:
+        samples = self._samples
+        while samples and (stamp < samples[-1][1] or arrived_ns - samples[0][0] > _PATIENCE_NS):
+            samples.popleft()
+        samples.append((arrived_ns, stamp))
 
 
 class Pairer:
@@ -41,37 +62,41 @@ class Pairer:
         self._notices, self._pending = notices, pending
         self._colors: deque[Pair] = deque()
         self._depths: deque[Any] = deque(maxlen=_QUEUE)
-        self._ages_ns: dict[str, int] = {}  # of each stream's newest message, when it came
-        self._offsets_ns: deque[int] = deque(maxlen=15)
+        self._color_clock, self._depth_clock = _Clock(), _Clock()
         self._last_color_ns: int | None = None
         self._unpaired_since_ns: int | None = None
+        self._depth_came = False  # at the last complaint
 
     @property
     def offset_ns(self) -> int:
         """How far depth's stamps are ahead of those of colour that comes at the same time."""
-        return round(median(self._offsets_ns or [0]))
+        color, depth = self._color_clock, self._depth_clock
+        return 0 if None in (color.arrived_ns, depth.arrived_ns) else color.age_ns - depth.age_ns
 
     def add_color(self, message: Any, arrived_ns: int) -> list[Pair]:
         """Take a colour message, and return the pairs that are now settled."""
         now, before = stamp_ns(message), []
-        if self._last_color_ns is not None and now < self._last_color_ns:
+        # Equal stamps count too, or a driver that sets none would fill the queue.
+        if (last := self._last_color_ns) is not None and now <= last:
             before = self.flush()
             self._unpaired_since_ns = None
-            if self._depths and stamp_ns(self._depths[-1]) > now + self._max_wait_ns:
-                self._depths.clear()
+            if self._depths and stamp_ns(self._depths[-1]) > (now + last) // 2 > now:
+                self._depths.clear()  # They are from before the jump.
         self._last_color_ns = now
-        self._measure("color", arrived_ns - now)
+        self._color_clock.add(arrived_ns, now)
         self._colors.append(Pair(message, None, arrived_ns))
         return before + self.settled()
 
     def add_depth(self, message: Any, arrived_ns: int) -> list[Pair]:
         """Take a depth message, and return the pairs that are now settled."""
-        now = stamp_ns(message)
-        if self._depths and now < stamp_ns(self._depths[-1]):
+        now, before, colors = stamp_ns(message), [], self._colors
+        if self._depths and now < (last := stamp_ns(self._depths[-1])):
+            while colors and stamp_ns(colors[0].color) > (now + last) // 2:  # From before the jump.
+                before.append(self._pair(colors.popleft()))
             self._depths.clear()
-        self._measure("depth", arrived_ns - now)
+        self._depth_clock.add(arrived_ns, now)
         self._depths.append(message)
-        return self.settled()
+        return before + self.settled()
 
     def settled(self) -> list[Pair]:
         """Return the pairs that wait for nothing more."""
@@ -86,33 +111,21 @@ class Pairer:
 
     def complain(self) -> None:
         """Say why the last frames had no depth, if so."""
-        if (
-            not self.expect_depth
-            or self._unpaired_since_ns is None
-            or "pairing" in self._notices.current
-        ):
+        if not self.expect_depth or self._unpaired_since_ns is None:
             return
+        color_ns, depth_ns = self._color_clock.arrived_ns or 0, self._depth_clock.arrived_ns
+        comes = depth_ns is not None and color_ns - depth_ns < _PATIENCE_NS
+        if "pairing" in self._notices.current and comes == self._depth_came:
+            return  # The offset differs a little each time.
+        self._depth_came = comes
         cause = "No depth images come. Check the driver, or set use_depth to false."
-        if (
-            self._depths
-            and (self._last_color_ns or 0) - stamp_ns(self._depths[-1]) + self.offset_ns
-            < _PATIENCE_NS
-        ):
+        if comes:
             cause = (
                 f"Depth's stamps are {self.offset_ns / 1e9:+.3f} s from those of the colour that "
                 "comes with it, and none match. Turn on the driver's synchronisation. If depth is "
                 "only slow on its way, raise sync_tolerance_sec."
             )
         self._notices.report("pairing", f"Results are 2D for now. {cause}")
-
-    def _measure(self, stream: str, age_ns: int) -> None:
-        ages = self._ages_ns
-        if abs(age_ns - ages.get(stream, age_ns)) > _PATIENCE_NS:  # Time has jumped.
-            ages.clear()
-            self._offsets_ns.clear()
-        ages[stream] = age_ns
-        if len(ages) == 2:
-            self._offsets_ns.append(ages["color"] - ages["depth"])
 
     def _should_wait(self, color: Any) -> bool:
         now = stamp_ns(color)
@@ -148,6 +161,10 @@ class Pairer:
             self._unpaired_since_ns = None
             self._notices.report("pairing", "")
             return pair._replace(depth=depth)
+        if not self.expect_depth:
+            self._unpaired_since_ns = None
+            self._notices.report("pairing", "")
+            return pair
         if self._unpaired_since_ns is None:
             self._unpaired_since_ns = now
         if now - self._unpaired_since_ns > _PATIENCE_NS:

@@ -13,6 +13,7 @@ IMAGE, COMPRESSED, CAMERA_INFO = (
     f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo")
 )
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
+_UNREADABLE = re.compile(r"/zstd$")  # A transport that also sends CompressedImage.
 _NOT_COLOR = re.compile(r"infra|(^|[/_])ir([/_]|$)|confidence|disparity")
 _OURS = re.compile(r"/gaze/(overlay|heatmaps)(/|$)|^/humans/")
 # The last two parts of a name tell; a camera's namespace may itself be called depth_camera.
@@ -74,6 +75,8 @@ def find_topics(
         find("camera_info", lambda: _info_beside(color), (CAMERA_INFO,))
         if settings.use_depth:
             find("depth", lambda: _guess_depth(types, color, preset), (IMAGE,))
+    if "depth" in problems:
+        problems["depth"] += " For a camera without depth, set use_depth to false."
     if depth := topics.get("depth"):
         find("depth_info", lambda: _info_beside(depth), (CAMERA_INFO,))
         if not settings.depth_info_topic:  # Aligned depth needs none.
@@ -123,7 +126,7 @@ def _images(types: Mapping[str, str]) -> list[str]:
     return [
         topic
         for topic, kind in types.items()
-        if kind in (IMAGE, COMPRESSED) and not _OURS.search(topic)
+        if kind in (IMAGE, COMPRESSED) and not (_OURS.search(topic) or _UNREADABLE.search(topic))
     ]
 
 

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -7,8 +8,9 @@ from rclpy.serialization import deserialize_message, serialize_message
 from visualization_msgs.msg import Marker
 
 from gaze_msgs import msg
-from gaze_perception import Result, TargetKind
+from gaze_perception import Result, Settings, TargetKind
 from gaze_perception.result import Candidate, Gaze, SceneObject, published_fields
+from gaze_perception.ros.faces import faces_for
 from gaze_perception.ros.markers import Markers
 from gaze_perception.ros.messages import from_message, to_message
 from gaze_perception.ros.newest import Newest
@@ -50,6 +52,26 @@ def test_only_the_markers_of_someone_who_left_are_deleted():
     markers.update(replace(RESULT, gazes=(GAZE, replace(GAZE, person_id=4))))
     actions = {(x.id, x.action) for x in markers.update(RESULT).markers}
     assert actions == {(3, Marker.ADD), (4, Marker.DELETE)}
+
+
+def test_markers_outlast_a_few_frames_without_depth():
+    markers, flat = Markers(120), (replace(GAZE, has_depth=False),)
+    markers.update(RESULT)
+    soon, late = (markers.update(replace(RESULT, gazes=flat, stamp_ns=x * 10**8)) for x in (2, 6))
+    assert (soon.markers, [x.action for x in late.markers]) == ([], [Marker.DELETE] * 5)
+
+
+def test_gazing_names_the_face_that_is_looked_at(frame):
+    node = MagicMock()
+    node.create_publisher.side_effect = lambda kind, topic, _: getattr(node, topic.split("/")[-1])
+    watcher = replace(GAZE, head_confidence=1.0, person_id=4, head_box_px=(-1, -1, 0.2, 30))
+    gazes = (
+        replace(watcher, person_id=3),
+        replace(watcher, target_kind=TargetKind.PERSON, target_id=3),
+    )
+    faces_for(node, Settings()).publish(frame, replace(RESULT, gazes=gazes))
+    ((gazing,),) = (x.args for x in node.gazing.publish.call_args_list)
+    assert [gazing.receiver, gazing.sender] == node.tracked.publish.call_args.args[0].ids
 
 
 def test_the_mailbox_keeps_only_the_newest():

@@ -23,7 +23,6 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
 
 from gaze_perception import ros
-from gaze_perception.sources.bag_file import _standard_types
 
 ROS1 = get_typestore(Stores.ROS1_NOETIC)
 ROS1.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf/msg/tfMessage"))
@@ -136,12 +135,10 @@ def test_a_late_subscriber_hears_the_sensors_and_nothing_else(tmp_path, listener
     assert heard["/tf"][0].transforms[0].transform.translation.y == 2
 
 
-def test_detections_play_and_topics_can_be_remapped(tmp_path, listener, monkeypatch):
-    store = _standard_types()
-    found = store.types["vision_msgs/msg/Detection2DArray"](header(7), [])
+def test_detections_play_and_topics_can_be_remapped(tmp_path, listener):
+    found = STORE.types["vision_msgs/msg/Detection2DArray"](header(7), [])
     messages = [*recording(), ("/found", found)]
-    monkeypatch.setattr("recordings.STORE", store)  # Or write_bag takes the store for ROS 1's.
-    path = write_bag(tmp_path / "a", messages, store=store)
+    path = write_bag(tmp_path / "a", messages)
     listener.subscribe(Detection2DArray, "/found")
     listener.subscribe(Image, "/other")
     listener.start(path, "--rate", 0.5, "--ros-args", "-r", f"{COLOR}:=/other")

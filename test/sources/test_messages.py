@@ -1,14 +1,19 @@
 import struct
+from contextlib import suppress
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from recordings import camera_info, compressed, image
 
-from gaze_perception import GazeError
-from gaze_perception.sources.messages import FrameBuilder, color_of, depth_of
+from gaze_perception import Camera, GazeError, Settings
+from gaze_perception.notices import Notices
+from gaze_perception.room import Room
+from gaze_perception.sources.builder import FrameBuilder
+from gaze_perception.sources.messages import camera_of, color_of, depth_of
 
 RGB = np.full((24, 32, 3), (200, 100, 30), np.uint8)
 ALPHA = np.full((24, 32), 255, np.uint8)
@@ -33,8 +38,13 @@ def packed(*four_bytes):
         ("bgra8", np.dstack([RGB[..., ::-1], ALPHA])),
         ("bayer_rggb8", mosaic(200, 100, 100, 30)),
         ("bayer_grbg8", mosaic(100, 200, 30, 100)),
+        ("bayer_bggr8", mosaic(30, 100, 100, 200)),
+        ("bayer_gbrg8", mosaic(100, 30, 200, 100)),
         ("yuv422", packed(82, 121, 177, 121)),
+        ("uyvy", packed(82, 121, 177, 121)),
         ("yuv422_yuy2", packed(121, 82, 121, 177)),
+        ("yuyv", packed(121, 82, 121, 177)),
+        ("rgb16", RGB.astype(">u2") * np.array(257, ">u2")),
     ],
 )
 @pytest.mark.parametrize("padding", [0, 5])
@@ -95,12 +105,13 @@ def test_a_broken_colour_image_is_named(change, cause):
         ),
         (image(MILLIMETRES, "16UC1", frame_id="ir"), camera_info(32, 24), "align_depth"),
         (image(RGB, "rgb8"), camera_info(32, 24), "not depth"),
+        (image(MILLIMETRES, "h264"), camera_info(32, 24), "'h264'"),
         (image(MILLIMETRES, "16UC1"), camera_info(32, 24, focal=0), "not calibrated"),
         (image(MILLIMETRES, "16UC1"), camera_info(848, 480), "calibration is 848x480"),
     ],
 )
 def test_what_does_not_fit_gives_2d_and_one_warning(depth, info, cause, caplog):
-    builder = FrameBuilder()
+    builder = FrameBuilder(Room.of(Settings()), Notices())
     builder.camera_info = info
     for _ in range(3):
         assert builder.build(image(RGB, "rgb8"), depth).depth_m is None
@@ -109,7 +120,40 @@ def test_what_does_not_fit_gives_2d_and_one_warning(depth, info, cause, caplog):
 
 
 def test_depth_and_intrinsics_of_another_resolution_are_used():
-    builder = FrameBuilder()
+    builder = FrameBuilder(Room.of(Settings()), Notices())
     builder.camera_info = camera_info(64, 48, focal=100)
     frame = builder.build(image(RGB, "rgb8", 1.5), image(MILLIMETRES[::2, ::2], "16UC1"))
     assert (frame.intrinsics.fx, frame.depth_m.shape, frame.stamp_ns) == (50, (12, 16), 1.5e9)
+
+
+def test_intrinsics_follow_a_region_of_interest():
+    info = camera_info(640, 480)
+    roi = replace(info.roi, x_offset=100, y_offset=40, width=320, height=240)
+    assert camera_of(replace(info, roi=roi)) == Camera(320, 240, 500, 500, 220, 200)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tiff"])
+def test_an_image_past_the_limit_is_refused_before_it_is_decoded(suffix, monkeypatch):
+    monkeypatch.setattr("gaze_perception.sources.messages.MAX_PIXELS", 24 * 32 - 1)
+    monkeypatch.delattr(cv2, "imdecode")
+    data = cv2.imencode(suffix, RGB)[1]
+    message = replace(compressed(RGB, suffix), data=data)
+    packed = replace(message, format="16UC1; compressedDepth", data=np.pad(data, (12, 0)))
+    for read, each in ((color_of, message), (depth_of, message), (depth_of, packed)):
+        with pytest.raises(GazeError, match="32x24, over the limit"):
+            read(each)
+
+
+@given(
+    encoding=st.sampled_from(["rgb8", "mono16", "32FC1", "yuv422", "bayer_rggb8", "8UC2", "8UC0"]),
+    sizes=st.tuples(*[st.integers(0, 9)] * 2, st.integers(0, 40), st.integers(0, 400)),
+    description=st.sampled_from(["", "32FC1; compressedDepth", "16UC1; compressedDepth rvl"]),
+)
+def test_any_damage_is_a_named_error(encoding, sizes, description):
+    width, height, step, length = sizes
+    data = np.ones(length, np.uint8)
+    raw = replace(image(RGB, encoding), width=width, height=height, step=step, data=data)
+    for message in (raw, replace(compressed(RGB, "png"), format=description, data=data)):
+        for read in (color_of, depth_of):
+            with suppress(GazeError):
+                read(message)

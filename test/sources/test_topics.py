@@ -1,63 +1,73 @@
 import pytest
+from sources.drivers import DRIVERS
 
-from gaze_perception import GazeError
+from gaze_perception import Settings
 from gaze_perception.sources import topics
-from gaze_perception.sources.topics import find_camera_info, find_color, find_depth
+from gaze_perception.sources.topics import find_topics, own_topics
 
-REALSENSE = "/camera/camera/"
-CAMERAS = [  # colour, depth, and other images
-    (
-        REALSENSE + "color/image_raw",
-        REALSENSE + "aligned_depth_to_color/image_raw",
-        [REALSENSE + "depth/image_rect_raw", REALSENSE + "infra1/image_rect_raw"],
-    ),
-    (
-        "/rgb/image_raw",
-        "/depth_to_rgb/image_raw",
-        ["/depth/image_raw", "/rgb_to_depth/image_raw", "/ir/image_raw"],
-    ),
-    ("/camera/color/image_raw", "/camera/depth/image_raw", ["/camera/left_ir/image_raw"]),
-    (
-        "/zed/zed_node/rgb/color/rect/image",
-        "/zed/zed_node/depth/depth_registered",
-        ["/zed/zed_node/confidence/confidence_map"],
-    ),
-    ("/oak/rgb/image_raw", "/oak/stereo/image_raw", ["/oak/rgb/image_rect"]),
-    (
-        "/head_front_camera/rgb/image_raw",
-        "/head_front_camera/depth_registered/image_raw",
-        ["/head_front_camera/rgb/image_rect_color", "/head_front_camera/depth/image_raw"],
-    ),
-    ("/depth_camera/image_raw", "/depth_camera/depth/image_raw", []),
-    ("/rgbd_camera/image", "/rgbd_camera/depth_image", []),
-]
+TRANSPORTS = "/compressed", "/compressedDepth", "/zstd"
 
 
 def graph(*names):
-    return {x: topics.COMPRESSED if "compressed" in x else topics.IMAGE for x in names}
+    def kind(name):
+        if name.endswith(TRANSPORTS):
+            return topics.COMPRESSED
+        kinds = {"camera_info": topics.CAMERA_INFO, "targets": "gaze_msgs/msg/GazeArray"}
+        return kinds.get(name.rpartition("/")[2], topics.IMAGE)
+
+    return {x: kind(x) for x in names}
 
 
-@pytest.mark.parametrize(("color", "depth", "others"), CAMERAS)
-def test_each_driver_is_found_raw_and_compressed(color, depth, others):
-    transports = [x + end for x in (color, depth) for end in ("/compressed", "/compressedDepth")]
-    for types, ends in (
-        (graph(color, depth, *others, *transports), ("", "")),
-        (graph(*transports), ("/compressed", "/compressedDepth")),
-    ):
-        found = find_color(types, "")
-        assert (found, find_depth(types, "", found)) == (color + ends[0], depth + ends[1])
+def camera(namespace):
+    return [f"{namespace}/{x}" for x in ("color/image_raw", "depth/image_raw", "color/camera_info")]
 
 
-def test_two_cameras_must_be_told_apart_by_colour_alone():
-    types = graph(*(f"/{x}/{kind}/image_raw" for x in "ab" for kind in ("color", "depth")))
-    types["/b/color/camera_info"] = topics.CAMERA_INFO
-    with pytest.raises(GazeError, match="color_topic to one of: /a/color/image_raw, /b/color"):
-        find_color(types, "")
-    color = find_color(types, "b/color/image_raw")
-    assert find_depth(types, "", color) == "/b/depth/image_raw"
-    assert find_camera_info(types, "", color) == "/b/color/camera_info"
+def found(types, **settings):
+    chosen = find_topics(types, Settings(**settings))[0]
+    return [chosen.get(role) for role in ("color", "depth", "camera_info")]
+
+
+@pytest.mark.parametrize("namespace", ["", "/robot1"])
+@pytest.mark.parametrize("driver", DRIVERS.values(), ids=DRIVERS)
+def test_each_driver_is_found_among_all_that_image_transport_offers(driver, namespace):
+    color, depth, *_ = names = [namespace + x for x in (driver.color, driver.depth, *driver.others)]
+    types = graph(*names, *(x + end for x in names for end in TRANSPORTS))
+    for preset in ("auto", driver.preset):
+        assert found(types, camera=preset)[:2] == [color, depth]
+        packed = found(types, camera=preset, prefer_compressed=True)[:2]
+        assert packed == [f"{color}/compressed", f"{depth}/compressedDepth"]
+
+
+def test_a_namespace_called_depth_camera_is_no_depth_topic():
+    names = ["/depth_camera/image_raw", "/depth_camera/depth/image_raw"]
+    assert found(graph(*names))[:2] == names
+
+
+def test_two_cameras_are_told_apart_by_colour_alone():
+    types = graph(*camera("/a"), *camera("/b"))
+    problem = find_topics(types, Settings())[1]["color"]
+    assert "color_topic to one of: /a/color/image_raw, /b/color" in problem
+    assert found(types, color_topic="b/color/image_raw") == camera("/b")
+
+
+def test_a_node_takes_its_namespaces_camera_and_never_another_nodes():
+    assert found(own_topics(graph(*camera("/a"), *camera("/ab")), "/a")) == camera("/a")
+    types = graph(*camera("/a"), "/a/gaze/targets", "/b/gaze/targets", "/gaze/targets")
+    assert found(own_topics(types, "/b")) == found(own_topics(types, "")) == [None] * 3
+    assert found(own_topics(types | graph(*camera("/camera")), "/b")) == camera("/camera")
+
+
+def test_our_own_pictures_are_never_a_camera():
+    ours = (
+        "/gaze/overlay",
+        "/a/gaze/overlay/compressed",
+        "/gaze/heatmaps",
+        "/humans/faces/a/cropped",
+    )
+    assert found(graph(*ours)) == [None] * 3
+    assert found(own_topics(graph(*ours, *camera("/camera")), "/a")) == camera("/camera")
 
 
 def test_a_wrong_name_lists_the_right_ones():
-    with pytest.raises(GazeError, match=r"no topic /typo.*/image_raw"):
-        find_color(graph("/image_raw"), "/typo")
+    problem = find_topics(graph("/image_raw"), Settings(color_topic="/typo"))[1]["color"]
+    assert problem == "There is no topic /typo. Set color_topic to one of: /image_raw."

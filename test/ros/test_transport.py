@@ -1,0 +1,105 @@
+"""Faults that only a live camera has."""
+
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.qos import qos_profile_sensor_data
+from recordings import COLOR, DEPTH
+from ros.rig import shot, shots
+from sources.drivers import SAMPLE
+from visualization_msgs.msg import Marker, MarkerArray
+
+from gaze_msgs.msg import GazeEvent
+
+
+def test_a_camera_that_restarts_best_effort_is_heard(rig):
+    rig.start(moments := shots(4))
+    rig.send(moments[:2])
+    rig.unplug()
+    rig.plug(moments, qos_profile_sensor_data)
+    rig.wait(lambda: rig.log.count("(best_effort)") == 3)
+    rig.wait_for_subscriptions(moments[0])
+    rig.send(moments[2:])
+    assert [x.gazes[0].has_depth for x in rig.results] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("topic", "text"),
+    [
+        ("/typo", f"There is no topic /typo. Set color_topic to one of: {DEPTH}, {COLOR}."),
+        ("", f"No images come on {COLOR}. Check the camera's driver."),
+    ],
+)
+def test_a_wrong_or_silent_topic_is_named_within_5_s(rig, topic, text):
+    rig.start(shots(1), color_topic=topic)
+    start = time.monotonic()
+    rig.wait(lambda: rig.warnings)
+    assert time.monotonic() - start < 5
+    status, _ = rig.status()
+    assert (status.level, rig.warnings[0]) == (DiagnosticStatus.ERROR, text)
+    assert text in status.message and rig.warnings.count(text) == 1
+
+
+def test_a_wrong_objects_topic_stays_in_diagnostics_while_frames_flow(rig):
+    rig.start(moments := shots(60), objects_topic="/typo")
+    rig.wait(lambda: any("There is no topic /typo" in x for x in rig.warnings))
+    rig.status()
+    before = len(rig.diagnostics)
+    rig.send(moments, 1 / 30)
+    assert {"no topic /typo" in x.status[0].message for x in rig.diagnostics[before:]} == {True}
+
+
+def test_when_the_camera_stops_events_end_and_markers_go(rig):
+    markers = rig.listen(MarkerArray, "/gaze/markers")
+    rig.start(moments := shots(5))
+    rig.send(moments)
+    rig.wait(lambda: len(rig.events) == 2 and markers[-1].markers[0].action == Marker.DELETE)
+    start, end = rig.events
+    assert (end.event_id, end.phase, end.end_reason) == (start.event_id, end.END, GazeEvent.LOST)
+    assert {x.ns for x in markers[-1].markers} == {x.ns for x in markers[-2].markers}
+
+
+def test_diagnostics_tell_rates_and_drops_and_a_latency_that_no_clock_offset_spoils(rig):
+    depth_m = SAMPLE.depth_m * (np.arange(640) < 480)
+    moments = shots(32, start=time.time() - 600, depth_m=depth_m)
+    moments[0][COLOR] = replace(moments[0][COLOR], encoding="odd")
+    rig.start(moments)
+    rig.send(moments[:2])
+    start, before = time.monotonic(), len(rig.diagnostics)
+    rig.send(moments[2:], 0.1)
+    status, last = rig.status()
+    reports = [{x.key: x.value for x in y.status[0].values} for y in rig.diagnostics[before:]]
+    busy = [x for x in reports if "latency_ms" in x]
+    assert "encoding is 'odd'" in rig.diagnostics[before].status[0].message
+    assert rig.diagnostics[before].status[0].level != DiagnosticStatus.OK
+    assert "OpenVINO" in status.hardware_id == last["device"]
+    assert (last["broken_frames"], int(last["skipped_frames"])) == ("1", 31 - len(rig.targets))
+    assert abs(float(reports[1]["depth_stamp_offset_sec"])) < 0.02
+    for key, total in (("color", 31), ("depth", 31), ("output", len(rig.targets))):
+        assert sum(float(x[f"{key}_rate_hz"]) for x in reports) == pytest.approx(total, abs=4)
+    for values in busy:
+        assert 0 < float(values["latency_ms"]) <= float(values["latency_max_ms"])
+        assert float(values["latency_max_ms"]) < 1000 * (time.monotonic() - start)
+        assert float(values["stamp_age_sec"]) == pytest.approx(600, abs=60)
+        assert (values["valid_depth_share"], values["people"]) == ("0.750", "1")
+
+
+def test_with_the_cores_taken_frames_are_skipped_and_the_newest_comes_last(rig):
+    moments = [shot(100 + index) for index in range(60)]  # So far apart, each needs a scene pass.
+    rig.start(moments)
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    try:
+        rig.send(moments, 0.003)
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+    stamps = [x.header.stamp.sec for x in rig.targets]
+    assert stamps == sorted(set(stamps))
+    assert stamps[-1] == 159 and len(stamps) < 60
+    assert int(rig.status()[1]["skipped_frames"]) > 0
