@@ -109,7 +109,7 @@ class Stream:
 
         before = people.visible()
         found = find_heads(runtime, frame, self._scene, guesses_px, settings, len(tracked_px))
-        heads = people.update(found, frame, self._scene if fresh else None)
+        heads = people.update(found, frame, self._scene, fresh=fresh)
         if before - people.visible():
             self._schedule.hurry()
         crowd = f"{settings.max_people} heads or more are in view, and only the largest count."

@@ -160,11 +160,11 @@ def test_the_robots_own_detections_keep_their_ids_and_replace_ours(pipeline):
 def test_a_look_at_a_region_out_of_view_is_shared_with_the_robots_gaze(stream_with, tmp_path):
     (tmp_path / "room.yaml").write_text(
         "regions:\n"
-        "  right: {frame: odom, xyz: [2, -2.5, 0.3], size: [1.5, 0.1, 1.5]}\n"
-        "  left: {frame: odom, xyz: [2, 2.5, 0.3], size: [1.5, 0.1, 1.5]}\n"
+        "  right: {frame: odom, xyz: [1.6, -1.8, -0.7], size: [0.6, 0.6, 0.1]}\n"
+        "  left: {frame: odom, xyz: [1.6, 1.8, -0.7], size: [0.6, 0.6, 0.1]}\n"
         "transforms:\n"
         "  camera_color_optical_frame: {parent: odom, rpy: [-1.5708, 0, -1.5708]}\n"
-        "  eyes: {parent: odom, rpy: [0, 0, -0.9]}\n"
+        "  eyes: {parent: odom, rpy: [0, 0.28, -0.84]}\n"
     )
     stream = stream_with(regions_file=tmp_path / "room.yaml", robot_gaze_frame="eyes")
     frames = (render([(cameraman(), (0.8, -0.3, 2))], x / 10) for x in range(5))

@@ -65,11 +65,19 @@ class HeadReader(nn.Module):
 
     def forward(self, tokens: Tensor) -> Reading:
         """Read (crops, 1 + patches, width)."""
-        return interpret(self.last(self.features(tokens)).float())
+        return self.reading(self.tokens(tokens))
 
-    def features(self, tokens: Tensor) -> Tensor:
-        """Sum each crop up in FEATURES numbers."""
-        x = self.norm(self.blocks(tokens))
+    def tokens(self, tokens: Tensor) -> Tensor:
+        """Finish encoding the crops."""
+        finished: Tensor = self.norm(self.blocks(tokens))
+        return finished
+
+    def reading(self, finished: Tensor) -> Reading:
+        """Read what `tokens` returned."""
+        return interpret(self.last(self.features(finished)).float())
+
+    def features(self, x: Tensor) -> Tensor:
+        """Sum up what `tokens` returned, in FEATURES numbers a crop."""
         summary = torch.cat([x[:, 0], self.patches(x[:, 1:]).flatten(1)], 1)
         features: Tensor = self.read[:-1](self.dropout(summary))
         return features

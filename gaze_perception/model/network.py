@@ -12,6 +12,7 @@ from gaze_perception.model.coco import PERSON
 from gaze_perception.model.design import Design
 from gaze_perception.model.detector import Detr
 from gaze_perception.model.encoder import CROP_BLOCKS, Dinov2
+from gaze_perception.model.eye_reader import EyeReader
 from gaze_perception.model.grid import cell_centers, center_and_size
 from gaze_perception.model.head_finder import HeadFinder
 from gaze_perception.model.head_reader import HeadReader
@@ -24,9 +25,9 @@ from gaze_perception.preprocess import HEATMAP_SIDE
 
 
 class Network(Stored):
-    """Two frozen backbones and four trained parts."""
+    """Two frozen backbones and five trained parts."""
 
-    TRAINED = ("finder.", "adapters.", "reader.", "targeting.")
+    TRAINED = ("finder.", "adapters.", "reader.", "eyes.", "targeting.")
     cells: Tensor
 
     def __init__(self, detector: str, encoder: str, design: Design) -> None:
@@ -39,6 +40,7 @@ class Network(Stored):
         self.adapters = Adapters(self.encoder)
         self.reader = HeadReader()
         self.targeting = Targeting(design)
+        self.eyes = EyeReader()
         self.register_buffer("cells", cell_centers(HEATMAP_SIDE), persistent=False)
         self.eval()
 
@@ -60,10 +62,14 @@ class Network(Stored):
         return confidences, classes, boxes, features, *heads, self.targeting.scene(tokens)
 
     def head_pass(self, crops: Tensor) -> tuple[Tensor, ...]:
-        """Return the fields of a `Reading`."""
-        return tuple(self.reader(self.crop_encoder(crops)))
+        """Return the fields of a `Reading`, and the eyes' evidence of eye contact."""
+        tokens = self.reader.tokens(self.crop_encoder(crops))
+        reading = self.reader.reading(tokens)
+        return *reading, self.eyes(crops, tokens, reading.directions)
 
-    def target_pass(self, cell_depths_m: Tensor, *fields: Tensor) -> tuple[Tensor, ...]:
+    def target_pass(
+        self, cell_depths_m: Tensor, eyes: Tensor, *fields: Tensor
+    ) -> tuple[Tensor, ...]:
         """Return one picture's heatmaps, directions, and out-of-frame and contact probabilities."""
         layout = Layout(*fields)
         targets = self.targeting(layout)
@@ -84,6 +90,7 @@ class Network(Stored):
             targets.outside_logits,
             layout.contact_logits[0],
             layout.directions[0],
+            eyes,
             self.targeting.contact_weights,
         )
         heatmaps = self.targeting.heatmap.sharpen(heatmaps)

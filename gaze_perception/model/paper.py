@@ -114,13 +114,16 @@ class PaperNetwork(Stored):
         return *self.objects(queries), odds, boxes, tokens
 
     def head_pass(self, tokens: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
-        """Return the fields of a `Reading` for boxes. Boxes in and out span the whole picture."""
+        """Answer as the default network does. Boxes in and out span the whole picture."""
         rows = _rows_at(tokens, boxes)
         directions = nn.functional.normalize(self.gaze_vectors(rows[:, _FEATURES:]), dim=-1)
         fixed = (torch.full_like(rows[:, _ODDS], x) for x in (_CONCENTRATION, NO_CONTACT_LOGIT))
-        return tuple(Reading(rows[:, :4], rows[:, _ODDS].logit(1e-6), directions, *fixed))
+        reading = Reading(rows[:, :4], rows[:, _ODDS].logit(1e-6), directions, *fixed)
+        return *reading, torch.zeros_like(reading.head_logits)
 
-    def target_pass(self, _cell_depths_m: Tensor, *fields: Tensor) -> tuple[Tensor, ...]:
+    def target_pass(
+        self, _cell_depths_m: Tensor, _eyes: Tensor, *fields: Tensor
+    ) -> tuple[Tensor, ...]:
         """Return one picture's heatmaps, directions, and out-of-frame and contact probabilities."""
         layout = Layout(*fields)
         rows = _rows_at(layout.scene[0], layout.head_boxes[0])[None]

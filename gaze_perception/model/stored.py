@@ -27,6 +27,14 @@ def _from_format_1(tensors: dict[str, Tensor], wanted: dict[str, Tensor]) -> dic
     return moved | shared | zeros
 
 
+def _from_format_2(tensors: dict[str, Tensor], wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Add an eye reader that has no say."""
+    added = {key: torch.zeros_like(x) for key, x in wanted.items() if key.startswith("eyes.")}
+    if (key := "targeting.contact_weights") in tensors:
+        added[key] = nn.functional.pad(tensors[key][:4], (0, 1))
+    return tensors | added
+
+
 class Stored(nn.Module):
     """A network whose `TRAINED` parts live in a weights file."""
 
@@ -51,6 +59,8 @@ class Stored(nn.Module):
         tensors = {key: torch.from_numpy(x).float() for key, x in weights.tensors.items()}
         if weights.version == 1:
             tensors = _from_format_1(tensors, wanted)
+        if weights.version <= 2:
+            tensors = _from_format_2(tensors, wanted)
         for key, value in wanted.items():
             if key not in tensors or tensors[key].shape != value.shape:
                 raise GazeError(f"{path} lacks {key} of shape {tuple(value.shape)}. {FIX}")

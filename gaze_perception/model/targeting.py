@@ -30,17 +30,18 @@ class Targets(NamedTuple):
 
 
 def published_logits(
-    outside: Tensor, contact: Tensor, directions: Tensor, weights: Tensor
+    outside: Tensor, contact: Tensor, directions: Tensor, eyes: Tensor, weights: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Return out-of-frame and eye-contact logits that agree, since the camera is out of frame.
 
     `weights` add to the reader's contact logit: a multiple of itself, of the gaze's angle to the
-    camera, of the evidence for a target in the picture, and a constant.
+    camera, of the evidence for a target in the picture, of 1, and of the eyes' evidence.
     """
     angle_rad = (-directions[:, 2]).clamp(-1, 1).acos()
     inside = nn.functional.softplus(-outside)
     contact = (
-        contact + torch.stack([contact, angle_rad, inside, torch.ones_like(inside)], -1) @ weights
+        contact
+        + torch.stack([contact, angle_rad, inside, torch.ones_like(inside), eyes], -1) @ weights
     )
     return torch.maximum(outside, contact), contact
 
@@ -64,7 +65,7 @@ class Targeting(nn.Module):
         self.pointer = Pointer(WIDTH)
         self.heatmap = HeatmapDecoder(WIDTH, hints=15)
         self.register_buffer("cells", cell_centers(encoder.GRID), persistent=False)
-        self.register_buffer("contact_weights", torch.zeros(4))  # Calibration sets them.
+        self.register_buffer("contact_weights", torch.zeros(5))  # Calibration sets them.
 
     def forward(self, layout: Layout, rows: Tensor | slice = slice(None)) -> Targets:
         """Find the targets of `rows`, which count through the heads of all pictures."""

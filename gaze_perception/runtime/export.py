@@ -29,6 +29,7 @@ _SHAPES: dict[Pass, list[tuple[int, ...]]] = {
     "head_pass": [(_ANY, CROP_PX, CROP_PX, 3)],
     "target_pass": [
         (HEATMAP_SIDE**2,),
+        (_ANY,),
         (1, 4),
         (1, encoder.GRID**2, targeting.WIDTH),
         *[(*_OBJECTS, *rest) for rest in ((), (4,), (), (detector.WIDTH,))],

@@ -18,7 +18,10 @@ TARGETS = ("scene", "face", "camera", "outside", "unknown")
 SCENE, FACE, CAMERA, OUTSIDE, UNKNOWN = range(len(TARGETS))
 DEPTHS = ("nearer", "level", "farther", "")
 LEVEL_RAD = math.radians(20)  # A gaze within this of the picture's plane is level.
-TEACHER_COLUMNS = ("face_x", "face_y", "face_z", "iris_x", "iris_y")
+TEACHER_COLUMNS = (
+    *("face_x", "face_y", "face_z", "iris_x", "iris_y"),
+    *("left_x", "left_y", "right_x", "right_y"),  # the eyes, in the head's crop
+)
 
 
 @dataclass(frozen=True)

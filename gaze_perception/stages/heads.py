@@ -37,6 +37,7 @@ class Head:
     body: int = -1  # row of the scene
     last_target: Target | None = None  # of the frame before, in a stream
     is_picture: bool | None = None  # None where depth cannot say
+    eye_evidence: float = 0.0
 
     def range_m(self, camera: Camera) -> float:
         """Return the depth, or without one a guess from the head's size."""
@@ -66,7 +67,7 @@ def box_array(heads: Sequence[Head]) -> Array:
 
 
 def _readings(runtime: Runtime, frame: Frame, scene: Scene, boxes_px: Array) -> list[Array]:
-    """Return the fields of a `Reading`, with boxes in pixels."""
+    """Return the fields of a `Reading`, with boxes in pixels, and the eyes' evidence."""
     if runtime.design.preset == "paper":  # Its heads are queries of the detector, and not crops.
         boxes, *rest = runtime.run("head_pass", scene.tokens, floats(boxes_px / frame.box_scale))
         return [boxes * frame.box_scale, *rest]
@@ -82,7 +83,7 @@ def read_heads(
     if not len(boxes_px):
         return []
     heads = []
-    for box, refined, logit, direction, concentration, contact in zip(
+    for box, refined, logit, direction, concentration, contact, eyes in zip(
         boxes_px, *_readings(runtime, frame, scene, boxes_px), strict=True
     ):
         if refine:
@@ -93,7 +94,15 @@ def read_heads(
             expected_m = depth_by_size(box, frame.intrinsics)
             depth_m = head_depth(frame.depth_m, box / frame.box_scale, expected_m)
         heads.append(
-            Head(box, confidence, direction, float(concentration), float(contact), depth_m)
+            Head(
+                box,
+                confidence,
+                direction,
+                float(concentration),
+                float(contact),
+                depth_m,
+                eye_evidence=float(eyes),
+            )
         )
     return heads
 

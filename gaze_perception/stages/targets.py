@@ -69,7 +69,8 @@ def _inputs(frame: Frame, scene: Scene, heads: Sequence[Head]) -> list[Array]:
         [head.contact_logit for head in heads],
         [np.arange(len(scene.boxes)) == head.body for head in heads],
     )
-    return [floats(depths_m), *(floats(field)[None] for field in layout)]
+    eyes = floats([head.eye_evidence for head in heads])
+    return [floats(depths_m), eyes, *(floats(field)[None] for field in layout)]
 
 
 def _thresholds(last: TargetKind | None, settings: Settings) -> tuple[float, float, float]:

@@ -50,7 +50,9 @@ class People:
         """Return the people of the last frame."""
         return {key for key, x in self.tracks.items() if x.visible and not x.is_picture}
 
-    def update(self, heads: Sequence[Head], frame: Frame, new_scene: Scene | None) -> list[Head]:
+    def update(
+        self, heads: Sequence[Head], frame: Frame, scene: Scene | None, *, fresh: bool
+    ) -> list[Head]:
         """Return this frame's people with ids and history, ordered by id."""
         heads = [head for head in heads if not _is_sliver(head.box_px, frame)]
         tracks, boxes = list(self.tracks.values()), box_array(heads)
@@ -63,6 +65,7 @@ class People:
         alone = (overlaps(boxes + np.tile(sizes(boxes), 2) * (-0.5, 0, 0.5, 1), boxes) > 0).sum(
             1
         ) == 1
+        before = self.visible()
         for track in tracks:
             track.visible = False
         for head, own, clear, index in zip(heads, colors, alone, matches, strict=True):
@@ -72,19 +75,17 @@ class People:
                 track = Track(replace(head, person_id=next(self._ids)), frame)
                 self.tracks[track.head.person_id] = track
             track.advance(head, frame, own if clear else None)
-        if new_scene is not None:
-            self._attach_bodies(new_scene, frame)
+        if scene is not None and (fresh or self.visible() - before):
+            self._attach_bodies(scene, frame, fresh=fresh)
         return [self.tracks[key].head for key in sorted(self.visible())]
 
-    def _attach_bodies(self, scene: Scene, frame: Frame) -> None:
-        """Link heads to the new scene, and end a track that has slid onto something else."""
-        for track in self.tracks.values():
-            track.head = replace(track.head, body=-1)
+    def _attach_bodies(self, scene: Scene, frame: Frame, *, fresh: bool) -> None:
+        """Link heads to the scene, and end a track that has slid onto something else."""
         tracks = [track for track in self.tracks.values() if track.visible]
         bodies = scene.bodies_of(box_array([track.head for track in tracks]) / frame.box_scale)
         for track, body in zip(tracks, bodies, strict=True):
             track.head = replace(track.head, body=body)
-            track.scenes_without_body = 0 if body >= 0 else track.scenes_without_body + 1
+            track.scenes_without_body = 0 if body >= 0 else track.scenes_without_body + fresh
             if track.scenes_without_body > _MAX_SCENES_WITHOUT_BODY and track.head.confidence < 0.9:
                 del self.tracks[track.head.person_id]
 

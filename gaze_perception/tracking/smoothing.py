@@ -32,4 +32,4 @@ class Smoother:
         if not elapsed_sec:
             return new
         self._mean_sec += elapsed_sec
-        return last + (new - last) * elapsed_sec / self._mean_sec
+        return np.asarray(last + (new - last) * elapsed_sec / self._mean_sec)

@@ -61,14 +61,16 @@ class Track:
         direction = self._direction.step(
             last.direction, head.direction, sec, least_noise=_DIRECTION_NOISE_RAD
         )
-        logits = np.array(last.contact_logit), np.array(head.contact_logit)
+        logits = [np.array([x.contact_logit, x.eye_evidence]) for x in (last, head)]
+        contact, eyes = self._logit.step(logits[0], logits[1], sec, least_noise=_LOGIT_NOISE)
         self.head = replace(
             head,
             box_px=self._box.step(
                 self.spot.box_px(camera), head.box_px, sec, least_noise=box_noise_px
             ),
             direction=unit(direction),
-            contact_logit=float(self._logit.step(*logits, sec, least_noise=_LOGIT_NOISE)),
+            contact_logit=float(contact),
+            eye_evidence=float(eyes),
             depth_m=self._depth.update(head.depth_m, frame.stamp_ns),
             person_id=last.person_id,
             body=last.body,

@@ -24,7 +24,7 @@ from gaze_perception.model.head_reader import (
     interpret,
 )
 from gaze_perception.model.network import Network
-from gaze_perception.sources.photos import CAMERA, FACE, TEACHER_COLUMNS, UNKNOWN
+from gaze_perception.sources.photos import CAMERA, FACE, UNKNOWN
 from gaze_perception.training.cache import cached
 from gaze_perception.training.calibration import fit_scaling, fold
 from gaze_perception.training.crops import Crop, Patches
@@ -35,7 +35,7 @@ from gaze_perception.training.workers import Worker
 
 _EMPTY_SHARE = 0.1
 _ANY_EMPTY = -1
-_TEACHER_SCALES = (3, 3, 3, 12, 12)  # These bring each of its columns to a spread near 1.
+_TEACHER_SCALES = (3, 3, 3, 12, 12)  # These bring its normal and iris offset to a spread near 1.
 _TEACHER_WEIGHT = 2.0
 _READ_AT_ONCE = 32
 
@@ -77,7 +77,7 @@ class _Examples:
         targets = np.where(has_head, heads.targets[owners], UNKNOWN)
         pointed = (targets != UNKNOWN) & (targets != CAMERA)
         azimuths = np.nan_to_num(turned(heads.azimuths[owners])) * pointed[:, None]
-        faces = np.where(has_head[:, None], heads.faces[owners], np.nan)
+        faces = np.where(has_head[:, None], heads.faces[owners, :5], np.nan)
         faces = np.hstack([turned(faces[:, :2]), faces[:, 2:3], turned(faces[:, 3:])])
         candid = heads.candid[owners] & (targets != UNKNOWN)
         depths, faces = heads.depths[owners], floats(faces * _TEACHER_SCALES)
@@ -109,7 +109,7 @@ def reader_stage(
 ) -> Stage[_Batch]:
     """Set up the stage. An extra output, which is not shipped, learns the teacher's answers."""
     reader, examples = network.reader, _Examples(heads, patches)
-    pupil = nn.Linear(FEATURES, len(TEACHER_COLUMNS)).to(worker.device)
+    pupil = nn.Linear(FEATURES, len(_TEACHER_SCALES)).to(worker.device)
     empties = np.flatnonzero(patches.heads < 0)[np.unique(heads.photos[heads.splits == "train"])]
 
     def load(rows: Array, random: Generator) -> _Batch:
@@ -119,7 +119,9 @@ def reader_stage(
     def read(images: Tensor) -> tuple[Reading, Tensor]:
         with worker.mixed_precision():
             changed = network.adapters(network.encoder)
-            features = reader.features(functional_call(network.encoder, changed, images))
+            features = reader.features(
+                reader.tokens(functional_call(network.encoder, changed, images))
+            )
             return interpret(reader.last(features).float()), pupil(features).float()
 
     def losses(batch: _Batch) -> dict[str, Tensor]:
@@ -178,7 +180,8 @@ def calibrate_reader(network: Network, heads: Heads, patches: Patches, worker: W
     batch = worker.take(_Examples(heads, patches).plain(held))
     with torch.no_grad(), worker.mixed_precision():
         parts = batch.images.split(_READ_AT_ONCE)
-        values = torch.cat([reader.last(reader.features(network.crop_encoder(x))) for x in parts])
+        tokens = (reader.tokens(network.crop_encoder(x)) for x in parts)
+        values = torch.cat([reader.last(reader.features(x)) for x in tokens])
 
     def loss(scales: Tensor, shifts: Tensor) -> Tensor:
         changed = values.float().clone()

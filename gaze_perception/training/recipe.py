@@ -16,6 +16,7 @@ from gaze_perception.settings import Settings
 from gaze_perception.sources.photos import Photo, hold_out
 from gaze_perception.training.crops import cache_patches
 from gaze_perception.training.datasets import claim
+from gaze_perception.training.eye_stage import cache_faces, eye_stage, held_out_evidence
 from gaze_perception.training.finder_stage import finder_stage
 from gaze_perception.training.fitting import fit
 from gaze_perception.training.heads import cache_heads, list_heads
@@ -35,6 +36,7 @@ class Recipe:
     finder_epochs: int = 4
     reader_epochs: int = 6
     targeting_epochs: int = 4
+    eye_epochs: int = 40
     range_photos: int = 64
 
 
@@ -58,7 +60,7 @@ def train(
     worker: Worker,
     work: Path,
 ) -> Network:
-    """Train the head finder, the head reader and the targeting network, in that order."""
+    """Train the head finder, the head reader, the eye reader and targeting, in that order."""
     photos = hold_out(photos, CALIBRATION_SHARE, "calibration")
     torch.manual_seed(0)
     network = Network(settings.detector, settings.encoder, design).to(worker.device)
@@ -78,9 +80,14 @@ def train(
 
     with worker.leader_first():
         readings = cache_readings(network, patches, worker, work / "readings")
+        faces = cache_faces(network, heads, patches, readings, worker, work / "faces")
+    if faces:
+        fit(eye_stage(network.eyes, heads, faces, recipe.eye_epochs, worker), worker, work)
+    evidence = held_out_evidence(network.eyes, heads, faces, readings, worker)
+
     layouts = Layouts(heads, scenes, readings, design.object_masking)
     fit(targeting_stage(network.targeting, layouts, recipe.targeting_epochs, worker), worker, work)
-    calibrate_targeting(network.targeting, layouts, worker)
+    calibrate_targeting(network.targeting, layouts, evidence, worker)
 
     measure_ranges(network.cpu(), _range_examples(photos, recipe.range_photos))
     return network

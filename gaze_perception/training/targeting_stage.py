@@ -103,8 +103,10 @@ def targeting_stage(
     )
 
 
-def calibrate_targeting(targeting: Targeting, layouts: Layouts, worker: Worker) -> None:
-    """Fit the heatmap's sharpness, and both probabilities, to the held-out photos."""
+def calibrate_targeting(
+    targeting: Targeting, layouts: Layouts, eyes: Tensor, worker: Worker
+) -> None:
+    """Fit sharpness and probabilities to the held-out photos. `eyes` is each head's evidence."""
     if not len(photos := layouts.heads.photos_of("calibration")):
         return
     answers = _answers(targeting, layouts, photos, worker)
@@ -122,14 +124,18 @@ def calibrate_targeting(targeting: Targeting, layouts: Layouts, worker: Worker) 
         # The reader's own logit is cancelled. It seems to learn from photos that who looks at the
         # camera smiles, which people before a robot often do not. The factors loosen the prior.
         weights = torch.stack(
-            [-torch.ones_like(shifts[0]), 10 * shifts[1], 3 * shifts[2], 3 * shifts[3]]
+            [-torch.ones_like(shifts[0]), 10 * shifts[1], 3 * shifts[2], 10 * shifts[3], shifts[4]]
         )
         return weights * bool((contact & candid).any())
 
     def loss(scales: Tensor, shifts: Tensor) -> Tensor:
         outside = answers.outside_logits * scales[0] + shifts[0]
         logits = published_logits(
-            outside, reading.contact_logits, reading.directions, contact_weights(shifts)
+            outside,
+            reading.contact_logits,
+            reading.directions,
+            eyes[heads],
+            contact_weights(shifts),
         )
         return (
             bce(logits[0], (~inside).float())
@@ -137,7 +143,7 @@ def calibrate_targeting(targeting: Targeting, layouts: Layouts, worker: Worker) 
             + functional.cross_entropy(log_heatmaps * scales[1], cells, reduction="sum")
         )
 
-    scales, shifts = fit_scaling(loss, 4, worker.device)
+    scales, shifts = fit_scaling(loss, 5, worker.device)
     fold(targeting.heatmap.outside[-1], [0], scales[:1], shifts[:1])
     targeting.heatmap.sharpening.copy_(scales[1] - 1)
     targeting.contact_weights.copy_(contact_weights(shifts))

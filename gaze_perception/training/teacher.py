@@ -28,7 +28,7 @@ _EYES = ((33, 133, 468), (362, 263, 473))  # two corners and the iris
 
 
 def read_face(mesh: Any, crop: Array) -> list[float]:
-    """Return the face's normal and the irises' offset in eye widths, or nothing."""
+    """Return the face's normal, the irises' offset in eye widths and the eyes, or nothing."""
     faces = mesh.process(np.ascontiguousarray(crop)).multi_face_landmarks
     if not faces:
         return []
@@ -38,7 +38,7 @@ def read_face(mesh: Any, crop: Array) -> list[float]:
     normal = np.cross(marks[_CHIN] - marks[_BROW], marks[_RIGHT_CHEEK] - marks[_LEFT_CHEEK])
     left, right, iris = marks[np.transpose(_EYES), :2]
     offset = (iris - (left + right) / 2).sum(0) / np.linalg.norm(right - left, axis=1).sum()
-    return [*normal / np.linalg.norm(normal), *offset]
+    return [*normal / np.linalg.norm(normal), *offset, *((left + right) / 2).ravel()]
 
 
 def teach(folder: Path, labels: Path) -> None:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -26,12 +27,34 @@ def detect(*arguments):
 
 def test_a_photo_gives_one_line_and_a_picture(tmp_path, frame):
     (line,) = detect(write_photo(tmp_path / "a b.PNG", frame.color), "--render", "new/out.png")
-    assert list(line) == ["source", "stamp_ns", "width", "height", "gazes", "objects"]
+    assert list(line) == ["source", "stamp_ns", "width", "height", "gazes", "objects", "frame_id"]
     assert (line["source"], line["width"], line["height"]) == ("a b.PNG", 640, 480)
     (gaze,) = line["gazes"]
     assert gaze["target_kind"] in ("robot", "out_of_frame")
     x0, y0, _, y1 = map(round, gaze["head_box_px"])
     assert cv2.imread("new/out.png")[(y0 + y1) // 2, x0].tolist() == [0, 176, 255]
+
+
+def test_events_and_the_robots_frame_come_from_a_folder_and_the_example_file(tmp_path, frame):
+    regions = Path(__file__).parents[2] / "config" / "regions.yaml"
+    (tmp_path / "room.yaml").write_text("transforms:" + regions.read_text().split("transforms:")[1])
+    options = (
+        "--events",
+        "events.jsonl",
+        "--regions-file",
+        "room.yaml",
+        "--target-frame",
+        "base_link",
+    )
+    lines = detect(write_rgbd(tmp_path / "folder", frame, 6), *options, "--render", "frames")
+    assert lines[0]["frame_id"] == "base_link"
+    assert lines[0]["gazes"][0]["origin"] == pytest.approx((1.1, 0.057, 1.45), abs=0.04)
+    assert lines[0]["gazes"][0]["target_point"] == pytest.approx((0.1, 0, 1.2))
+    start, end = map(json.loads, (tmp_path / "events.jsonl").read_text().splitlines())
+    assert (start["source"], start["kind"], start["phase"]) == ("3.png", "eye_contact", "start")
+    assert (end["onset_ns"], end["duration"], end["end_reason"]) == (0, 0.5, "lost")
+    assert main(["detect", "folder/color/0.png", "--events", "events.jsonl"]) == 1
+    assert main(["detect", "folder", "--events", "same", "--output", "same"]) == 1
 
 
 def test_a_bag_and_a_folder_of_one_recording_agree_and_render_to_a_video(tmp_path, frame):

@@ -23,7 +23,7 @@ def follow(frames, period_sec=0.1):
     for index, heads in enumerate(frames):
         frame = Frame(BLACK, stamp_ns=round(index * period_sec * 1e9))
         people.expected(frame)
-        seen.append(people.update(heads, frame, None))
+        seen.append(people.update(heads, frame, None, fresh=False))
     return seen
 
 
