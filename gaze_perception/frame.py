@@ -25,6 +25,18 @@ class Detection:
     center: tuple[float, ...] | None = None  # in the optical frame
     size: tuple[float, ...] = (0.1, 0.1, 0.1)
 
+    def __post_init__(self) -> None:
+        for name, count in (("box_px", 4), ("center", 3), ("size", 3)):
+            if (given := getattr(self, name)) is not None:
+                values = np.asarray(given, float)
+                if values.shape != (count,) or not np.isfinite(values).all():
+                    raise GazeError(
+                        f"A detection's {name} is {given}. Give {count} finite numbers."
+                    )
+                object.__setattr__(self, name, tuple(values.tolist()))
+        if not 0 <= self.confidence <= 1 or not (self.box_px or self.center):
+            raise GazeError(f"{self} needs a confidence from 0 to 1, and a box_px or a center.")
+
 
 @dataclass(frozen=True)
 class Detections:

@@ -83,6 +83,11 @@ class Candidate:
     label: str
     probability: float
 
+    @property
+    def key(self) -> Target:
+        """Its kind and id."""
+        return self.kind, self.id
+
 
 @dataclass(frozen=True)
 class SceneObject:

@@ -5,7 +5,6 @@ from itertools import count
 
 import numpy as np
 
-from gaze_perception.arrays import Array
 from gaze_perception.frame import Frame
 from gaze_perception.geometry.poses import IDENTITY
 from gaze_perception.notices import Notices
@@ -38,15 +37,15 @@ class Stream:
         self._person_ids, self._object_ids = count(), count()
         self._attention = Attention()
         self._unsent: list[GazeEvent] = []  # They outlast a frame that fails.
-        self._last = (0, (0, 0))
+        self._last, self._turns = (0, (0, 0)), 0
         self._restart()
 
     def __call__(self, frame: Frame) -> Result:
         """Process the next frame."""
         self._check_time(frame)
         settings = self.settings
-        view = View(frame, settings, self._room, self.notices)
-        frame = view.frame
+        view = View(frame, settings, self._room, self.notices, self._turns)
+        frame, self._turns = view.frame, view.turns
         self._follow_camera(view)
         scene, heads = self._see(frame)
         scene = self._with_objects(scene, view)
@@ -98,7 +97,10 @@ class Stream:
 
     def _see(self, frame: Frame) -> tuple[Scene, list[Head]]:
         runtime, settings, people = self._runtime, self.settings, self._people
-        tracked_px: Array = people.expected(frame)
+        if not settings.reject_pictures:
+            for track in people.tracks.values():
+                track.is_picture = None
+        tracked_px = people.expected(frame)
         always = runtime.on_gpu or runtime.design.preset == "paper"  # which has no other pass
         max_age_sec = 0 if always or self._scene is None else settings.scene_max_age_sec
         fresh, guesses_px = self._schedule.is_due(frame, max_age_sec), tracked_px
@@ -119,7 +121,7 @@ class Stream:
 
     def _with_objects(self, scene: Scene, view: View) -> Scene:
         frame, detections = view.frame, view.frame.detections
-        detections_ns = detections.stamp_ns if detections else None
+        detections_ns = (detections.stamp_ns or frame.stamp_ns) if detections else None
         if detections_ns != self._detections_ns:
             motion = self._motion.since(detections_ns or frame.stamp_ns)
             self._theirs.observe(external_objects(frame, view.detected(), motion), frame)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from stage import CAMERA, ODOM, astronaut, board, cameraman, cup, render
 
-from gaze_perception import Detection, Detections, Frame, Pipeline, Settings, TargetKind
+from gaze_perception import Detection, Detections, Frame, GazeError, Pipeline, Settings, TargetKind
 from gaze_perception.geometry.boxes import centers, turned_boxes
 from gaze_perception.geometry.poses import inverse, moved, pose_of, turned
 from gaze_perception.result import EndReason, EventKind, Phase
@@ -145,7 +145,7 @@ def test_the_robots_own_detections_keep_their_ids_and_replace_ours(pipeline):
     stream, seen = pipeline.stream(), []
     for index in range(3):  # The detector is slower than the camera, which pans meanwhile.
         frame = render(TABLE, index / 10, pan_deg=4.0 * index, tf=True)
-        frame = replace(frame, detections=Detections(0, things[:: (-1) ** index]))
+        frame = replace(frame, detections=Detections(1, things[:: (-1) ** index]))
         result = stream(frame)
         mug, valve = (next(x for x in result.objects if x.external_id == y) for y in ("a7", "b2"))
         to_stage = ODOM @ inverse(frame.poses["odom"])
@@ -193,3 +193,44 @@ def test_a_crowd_past_the_limit_is_cut_to_the_nearest_and_named(stream_with, cap
     gazes = stream_with(max_people=2)(render(crowd)).gazes
     assert sorted(x.origin[2] for x in gazes) == pytest.approx([1.8, 2])
     assert "Raise max_people" in caplog.text
+
+
+def test_a_rejected_picture_comes_back_when_the_setting_is_turned_off(pipeline, frame):
+    stream, flat = pipeline.stream(), replace(frame, depth_m=np.ones_like(frame.depth_m))
+    assert stream(flat).gazes == ()
+    stream.settings = Settings(reject_pictures=False)
+    assert len(stream(replace(flat, stamp_ns=10**8)).gazes) == 1
+
+
+def test_a_turned_camera_stays_turned_through_a_gap_in_tf(pipeline):
+    upright, stream = render(TABLE), pipeline.stream()
+    frame = Frame(upright.color[::-1, ::-1], upright.depth_m[::-1, ::-1], CAMERA)
+    first = stream(replace(frame, poses={"odom": np.diag([-1, -1, 1, 1]) @ ODOM}))
+    second = stream(replace(frame, stamp_ns=10**9))
+    assert second.objects == first.objects
+    assert second.gazes[0].origin == pytest.approx(first.gazes[0].origin, abs=0.01)
+
+
+def test_images_stamped_with_a_body_frame_that_pitches_are_not_turned(pipeline):
+    frame = render(TABLE)
+    pitched = {"base_link": pose_of((0, 0, 0), (0, -np.sin(0.4), 0, np.cos(0.4)))}
+    assert (
+        pipeline(replace(frame, frame_id="camera_link", poses=pitched)).gazes
+        == pipeline(frame).gazes
+    )
+
+
+def test_someone_else_after_a_pause_of_the_camera_gets_a_new_id(pipeline):
+    stream = pipeline.stream()
+    results = [stream(render([(who(), HEAD)], at)) for who, at in ((astronaut, 0), (cameraman, 8))]
+    assert [x.gazes[0].person_id for x in results] == [0, 1]
+
+
+def test_a_detector_whose_ids_change_leaves_no_ghosts(pipeline):
+    stream = pipeline.stream()
+    for index in range(4):
+        box = Detection(f"id{index}", "box", center=np.add(CUP, (0, 0, 0.1)), size=np.full(3, 0.2))
+        result = stream(replace(render(TABLE, index), detections=Detections(0, (box,))))
+    assert [x.external_id for x in result.objects if x.external_id] == ["id3"]
+    with pytest.raises(GazeError, match="3 finite numbers"):
+        Detection("a", "box", center=(0, 0, np.nan))

@@ -1,7 +1,7 @@
 """Decides which thing in the picture a heatmap points at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,17 +12,22 @@ from gaze_perception.geometry.depth import object_depth
 from gaze_perception.geometry.heatmaps import box_shares, cell_points, geometric_median
 from gaze_perception.geometry.poses import unit
 from gaze_perception.preprocess import HEATMAP_SIDE
-from gaze_perception.result import NO_ID, Candidate, TargetKind
+from gaze_perception.result import NO_ID, Candidate, Target, TargetKind
 from gaze_perception.settings import Settings
 from gaze_perception.stages.heads import Head
-from gaze_perception.stages.places import Place, box_in_picture
+from gaze_perception.stages.places import Place
 from gaze_perception.stages.scene import Scene
 
 # Distances are shares of the picture.
 BOX_MARGIN = 0.02  # A heatmap is blurred, and would mostly miss a small box.
 NEARBY = 0.12
-INCUMBENT = 1.5  # In a stream, a target must be this much likelier to replace the last one.
+_INCUMBENT = 1.5
 _SURFACE_PATCH = np.array([-0.015, -0.015, 0.015, 0.015])
+
+
+def pull(candidate: Candidate, last: Target | None) -> float:
+    """Return a probability, raised for the last frame's target so that targets do not flicker."""
+    return candidate.probability * (_INCUMBENT if candidate.key == last else 1)
 
 
 def grown(boxes: Array) -> Array:
@@ -37,7 +42,7 @@ class _Part:
     label: str
     box: Array
     depth_m: float
-    points_m: Array | None = None  # of a region, whose depth differs from point to point
+    region: Place | None = None  # whose depth differs from point to point
 
 
 @dataclass(frozen=True)
@@ -78,10 +83,9 @@ class Things:
             self._parts.append(_Part(*target, x.label, x.box_px / scale, x.center[2]))
             confidences.append(x.confidence)  # What an unsure object holds may be bare surface.
         for place in regions:
-            if (box_px := box_in_picture(place.points_m, frame.intrinsics)) is not None:
-                self._parts.append(
-                    _Part(place.kind, place.id, place.label, box_px / scale, 0, place.points_m)
-                )
+            if len(pixels := frame.intrinsics.project(place.points_m[place.shown(frame)])):
+                box = np.append(pixels.min(0), pixels.max(0)) / scale
+                self._parts.append(_Part(place.kind, place.id, place.label, box, 0, place))
                 confidences.append(1.0)
         self._boxes = np.array([part.box for part in self._parts])
         self._shares = box_shares(grown(self._boxes), HEATMAP_SIDE).reshape(len(self._parts), -1)
@@ -93,7 +97,8 @@ class Things:
         masses = self._shares @ mass
         parts_of: dict[tuple[TargetKind, int, str], list[int]] = {}
         for index, part in enumerate(self._parts):
-            if (part.kind, part.id) != (TargetKind.PERSON, head.person_id):
+            around = part.region and part.region.holds(head.spot(self._frame.intrinsics).center_m)
+            if (part.kind, part.id) != (TargetKind.PERSON, head.person_id) and not around:
                 parts_of.setdefault((part.kind, part.id, part.label), []).append(index)
         found = [Candidate(*key, float(masses[parts].sum())) for key, parts in parts_of.items()]
         ranking = tuple(sorted(found, key=lambda candidate: -candidate.probability))
@@ -102,12 +107,13 @@ class Things:
         nearby = mass * (np.hypot(*(cell_points(HEATMAP_SIDE) - point).T) < NEARBY)
         bare = float(nearby @ (1 - self._shares[others].sum(0)))
 
-        def pull(kind: TargetKind, key: int, probability: float) -> float:
-            return probability * (INCUMBENT if (kind, key) == head.last_target else 1)
-
-        best = max(ranking, key=lambda x: pull(x.kind, x.id, x.probability), default=None)
-        least = pull(TargetKind.SURFACE, NO_ID, max(bare, nearby.sum() / 4))
-        if best and pull(best.kind, best.id, best.probability) >= least:
+        last, surface = (
+            head.last_target,
+            Candidate(TargetKind.SURFACE, NO_ID, "", float(nearby.sum())),
+        )
+        best = max(ranking, key=lambda x: pull(x, last), default=None)
+        least = replace(surface, probability=max(bare, surface.probability / 4))
+        if best and pull(best, last) >= pull(least, last):
             parts = parts_of[best.kind, best.id, best.label]
             # The smallest part that holds the point, else the likeliest.
             spot = np.concatenate([point - 1e-4, point + 1e-4])[None]
@@ -118,11 +124,11 @@ class Things:
             return Choice(best, ranking, point, self._depth_m(part, point))
         depth = self._frame.depth_m
         depth_m = 0.0 if depth is None else object_depth(depth, np.tile(point, 2) + _SURFACE_PATCH)
-        surface = Candidate(TargetKind.SURFACE, NO_ID, "", float(nearby.sum()))
         return Choice(surface, ranking, point, depth_m)
 
     def _depth_m(self, part: _Part, point: Array) -> float:
-        if part.points_m is None:
+        if part.region is None:
             return part.depth_m
         ray = self._frame.intrinsics.back_project(point * self._frame.box_scale[:2], 1)
-        return max(float(part.points_m[(unit(part.points_m) @ ray).argmax(), 2]), 0)
+        points_m = part.region.points_m[part.region.shown(self._frame)]
+        return float(points_m[(unit(points_m) @ ray).argmax(), 2])

@@ -55,14 +55,15 @@ def external_objects(
     return objects
 
 
+def repeats(thing: SceneObject, others: Sequence[SceneObject]) -> bool:
+    """Tell whether another object has about the same box."""
+    return bool(others) and bool((ious(boxes_of([thing]), boxes_of(others)) > _SAME_IOU).any())
+
+
 def merged(
     ours: dict[int, SceneObject], hidden: Sequence[SceneObject], theirs: Sequence[SceneObject]
 ) -> tuple[dict[int, SceneObject], tuple[SceneObject, ...]]:
     """Keep one of each thing that both detectors see: our people, and their objects."""
-
-    def repeats(thing: SceneObject, others: Sequence[SceneObject]) -> bool:
-        return bool(others) and bool((ious(boxes_of([thing]), boxes_of(others)) > _SAME_IOU).any())
-
     people = [x for x in ours.values() if x.label == PERSON]
     theirs = [x for x in theirs if x.label.lower() != PERSON and not repeats(x, people)]
     ours = {row: x for row, x in ours.items() if not repeats(x, theirs)}

@@ -10,6 +10,7 @@ from gaze_perception.result import Result, Target, TargetKind
 from gaze_perception.stages.view import View
 
 _FOCUS_RAD = math.radians(8)
+_ALONG_M = np.geomspace(0.1, 20, 100)[:, None]
 
 
 def robot_targets(view: View, result: Result, gaze_frame: str) -> dict[Target, str]:
@@ -30,7 +31,7 @@ def robot_targets(view: View, result: Result, gaze_frame: str) -> dict[Target, s
             if x.has_depth
         ),
         *(
-            (x.kind, x.id, x.label, x.points_m, 0)
+            (x.kind, x.id, x.label, x.nearest(origin + _ALONG_M * forward), 0)
             for x in view.regions
             if x.kind == TargetKind.REGION
         ),

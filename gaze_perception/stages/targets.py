@@ -1,7 +1,6 @@
 """The target pass, and a `Gaze` whose fields agree with each other."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,20 +12,18 @@ from gaze_perception.geometry.depth import sample_depth
 from gaze_perception.geometry.heatmaps import cell_points
 from gaze_perception.geometry.poses import unit
 from gaze_perception.preprocess import HEATMAP_SIDE
-from gaze_perception.result import NO_ID, NO_POINT, Candidate, Gaze, Result, TargetKind, vector
+from gaze_perception.result import NO_POINT, Gaze, Result, TargetKind, vector
 from gaze_perception.runtime.interface import Runtime
 from gaze_perception.settings import Settings
-from gaze_perception.stages.candidates import INCUMBENT, Things
+from gaze_perception.stages.candidates import Things
 from gaze_perception.stages.heads import Head, box_array
-from gaze_perception.stages.places import ROBOT, Place, Places, Ray
+from gaze_perception.stages.places import Place, Places, Ray
 from gaze_perception.stages.scene import Scene
+from gaze_perception.stages.verdict import decide
 
 _MAX_CANDIDATES = 5
 _MIN_CANDIDATE_PROBABILITY = 0.01
 _MIN_RANGE_M = 0.05  # A point nearer to the eyes than this is the person's own face.
-# A stream keeps a kind of target down to this share of the probability that starts it.
-_CONTACT_RELEASE, _TARGET_RELEASE = 0.6, 0.4
-_OUT_OF_FRAME_START, _OUT_OF_FRAME_END = 0.6, 0.4
 
 
 def find_targets(
@@ -41,9 +38,7 @@ def find_targets(
     gazes = []
     if heads:
         things = Things(frame, scene, heads, regions, settings)
-        places = Places(
-            regions, [x for x in scene.others if settings.allows(x.label)], frame.intrinsics
-        )
+        places = Places(regions, [x for x in scene.others if settings.allows(x.label)], frame)
         outputs = runtime.run("target_pass", *_inputs(frame, scene, heads))
         for head, *answer in zip(heads, *outputs, strict=True):
             gazes.append(_gaze(frame, things, places, head, answer, settings))
@@ -73,22 +68,6 @@ def _inputs(frame: Frame, scene: Scene, heads: Sequence[Head]) -> list[Array]:
     return [floats(depths_m), eyes, *(floats(field)[None] for field in layout)]
 
 
-def _thresholds(last: TargetKind | None, settings: Settings) -> tuple[float, float, float]:
-    """Return those of eye contact, out of frame and a known target, moved to stop flicker."""
-    contact, known = settings.eye_contact_threshold, settings.target_threshold
-    if last in (None, TargetKind.REGION):
-        return contact, 0.5, known
-    if last == TargetKind.ROBOT:
-        return contact * _CONTACT_RELEASE, 0.5, known
-    if last == TargetKind.OUT_OF_FRAME:
-        return contact, _OUT_OF_FRAME_END, known
-    return (
-        contact,
-        _OUT_OF_FRAME_START,
-        known * (1 if last == TargetKind.UNKNOWN else _TARGET_RELEASE),
-    )
-
-
 def _through_lens(direction: Array, head: Head, camera: Camera) -> Array:
     """Turn the network's direction with the head's ray, which it takes for a pinhole's."""
     if not camera.distortion:
@@ -105,50 +84,18 @@ def _gaze(
     answer: Sequence[Array],
     settings: Settings,
 ) -> Gaze:
-    camera, last = frame.intrinsics, head.last_target
+    camera = frame.intrinsics
     heatmap = answer[0].reshape(HEATMAP_SIDE, HEATMAP_SIDE)
     origin = camera.back_project(head.eyes_px(), head.range_m(camera))
     direction = _through_lens(answer[1], head, camera)
     sighting = places.sight(Ray(origin, direction, head.concentration), *map(float, answer[2:]))
     choice = things.choose(head, heatmap)
 
-    shown = {
-        (x.kind, x.id): replace(x, probability=min(x.probability, 1.0) * sighting.inside)
-        for x in (choice.target, *choice.ranking)
-    }
-    found = {ROBOT: Candidate(*ROBOT, "robot", sighting.contact), **shown}
-    for key, label in places.labels.items():
-        seen = shown[key].probability if key in shown else 0.0
-        found[key] = Candidate(*key, label, seen + sighting.probabilities.get(key, 0.0))
-    target, robot = found[choice.target.kind, choice.target.id], found[ROBOT]
-    ranking = [x for x in found.values() if x.kind != TargetKind.SURFACE]
-    ranking.sort(key=lambda candidate: -candidate.probability)
-
-    def pull(candidate: Candidate) -> float:
-        return candidate.probability * (INCUMBENT if (candidate.kind, candidate.id) == last else 1)
-
-    place = max(
-        (found[key] for key in sighting.probabilities if key != ROBOT), key=pull, default=None
-    )
-    least_contact, most_outside, least_known = _thresholds(last and last[0], settings)
-    if ROBOT in places.labels:
-        leads = place is None or pull(robot) >= pull(place)
-    else:
-        leads = sighting.camera_lead * (INCUMBENT if last == ROBOT else 1) >= 1
-    eye_contact = leads and robot.probability >= least_contact
-    outside = max(1 - sighting.inside, robot.probability)
-
-    target_px, point = choice.point * (frame.width, frame.height), None
-    if eye_contact:
-        target, point = robot, sighting.points_m.get(ROBOT, np.zeros(3))
-    elif place and pull(place) >= max(settings.target_threshold, pull(target), 1e-3):
-        target, point = place, sighting.points_m[place.kind, place.id]
-    elif outside > most_outside:
-        target = Candidate(TargetKind.OUT_OF_FRAME, NO_ID, "", outside)
-    elif target.probability < least_known or target.kind == TargetKind.ROBOT:
-        target = Candidate(TargetKind.UNKNOWN, NO_ID, "", 0.0)
-    elif choice.depth_m:
-        point = camera.back_project(target_px, choice.depth_m)
+    target_px = choice.point * (frame.width, frame.height)
+    chosen_m = camera.back_project(target_px, choice.depth_m) if choice.depth_m else None
+    verdict = decide(choice, chosen_m, sighting, head.last_target, settings)
+    target, point = verdict.target, verdict.point_m
+    eye_contact = target.kind == TargetKind.ROBOT
     if point is not None and np.linalg.norm(point - origin) < _MIN_RANGE_M:
         point = None
     if point is not None and (head.depth_m or eye_contact):
@@ -171,11 +118,11 @@ def _gaze(
         target_confidence=target.probability,
         candidates=tuple(
             candidate
-            for candidate in ranking[:_MAX_CANDIDATES]
+            for candidate in verdict.ranking[:_MAX_CANDIDATES]
             if candidate.probability >= _MIN_CANDIDATE_PROBABILITY
         ),
-        out_of_frame_probability=outside,
-        eye_contact_probability=robot.probability,
+        out_of_frame_probability=verdict.outside,
+        eye_contact_probability=verdict.contact,
         eye_contact=eye_contact,
         heatmap=heatmap,
     )

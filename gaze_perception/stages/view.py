@@ -24,7 +24,9 @@ _CLEAR_TILT = 0.5  # A camera that looks straight down has no upright.
 class View:
     """`frame` is upright, and all poses are in its optical frame."""
 
-    def __init__(self, frame: Frame, settings: Settings, room: Room, notices: Notices) -> None:
+    def __init__(
+        self, frame: Frame, settings: Settings, room: Room, notices: Notices, last_turns: int = 0
+    ) -> None:
         self._source, self._settings = frame, settings
         poses = _poses(frame, room)
         for name in room.frames:
@@ -35,11 +37,15 @@ class View:
             notices.report(f"frame {name}", "" if name in poses else problem)
         self.fixed_frame = next((name for name in room.fixed_frames if name in poses), "")
 
-        self._turns = _turns(settings.rotation, poses.get(self.fixed_frame))
-        self.upright = np.linalg.matrix_power(_QUARTER_TURN, self._turns)  # the camera's pose
+        self.turns = (
+            _turns_by_tf(poses.get(self.fixed_frame), frame.frame_id, last_turns)
+            if settings.rotation == "auto"
+            else int(settings.rotation) // 90
+        )
+        self.upright = np.linalg.matrix_power(_QUARTER_TURN, self.turns)  # the camera's pose
         self.poses = {name: self.upright @ pose for name, pose in poses.items()}
         self.frame = _turned(
-            frame if settings.use_depth else replace(frame, depth_m=None), self._turns
+            frame if settings.use_depth else replace(frame, depth_m=None), self.turns
         )
         self.regions = [
             Place(
@@ -54,7 +60,7 @@ class View:
 
     def boxes_in(self, boxes_px: Array) -> Array:
         """Turn boxes in the camera's picture into boxes in the upright one."""
-        return turned_boxes(boxes_px, self._source.box_scale[:2], self._turns)
+        return turned_boxes(boxes_px, self._source.box_scale[:2], self.turns)
 
     def detected(self) -> list[Detection]:
         """Return the objects of the robot's own detector, upright."""
@@ -70,7 +76,7 @@ class View:
 
     def published(self, result: Result) -> Result:
         """Bring a result back into the camera's pixels, and into the frame that is asked for."""
-        source, size, back = self._source, self.frame.box_scale[:2], -self._turns % 4
+        source, size, back = self._source, self.frame.box_scale[:2], -self.turns % 4
         result = replace(result, width=source.width, height=source.height, frame_id=source.frame_id)
         if back:
             result = in_frame(result, inverse(self.upright), source.frame_id)
@@ -104,12 +110,13 @@ def _poses(frame: Frame, room: Room) -> dict[str, Array]:
     return poses
 
 
-def _turns(rotation: str, fixed_pose: Array | None) -> int:
-    """Return the clockwise quarter turns that make the picture upright."""
-    if rotation != "auto":
-        return int(rotation) // 90
+def _turns_by_tf(fixed_pose: Array | None, frame_id: str, last: int) -> int:
+    """Return the clockwise quarter turns that make the picture upright, or in doubt the last."""
     x, y = (0, 0) if fixed_pose is None else fixed_pose[:2, 2]  # the way up, in the picture
-    return round(math.atan2(-x, -y) / (math.pi / 2)) % 4 if math.hypot(x, y) > _CLEAR_TILT else 0
+    quarters = math.atan2(-x, -y) / (math.pi / 2)
+    # Simulators often stamp images with a body frame, whose pitch would pass for a roll.
+    clear = math.hypot(x, y) > (_CLEAR_TILT if "optical" in frame_id else 0.95)
+    return round(quarters) % 4 if clear and abs(math.remainder(quarters - last, 4)) > 0.6 else last
 
 
 def _turned(frame: Frame, turns: int) -> Frame:

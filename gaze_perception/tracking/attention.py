@@ -68,14 +68,16 @@ class Attention:
 
         present, ends, starts = {ROBOT_ID, *(x.person_id for x in gazes)}, [], []
         for key, spell in list(self._spells.items()):
+            watched = key.target[1:] if key.target[0] == TargetKind.PERSON else ()
             if key in looks or key in shared:
                 spell.held_ns += step_ns * (spell.last_ns == last_ns)
                 spell.last_ns, spell.away_ns = stamp_ns, 0
                 lasted = spell.held_ns >= settings.event_start_sec * 1e9
                 if lasted and spell.event_id is None and key.kind is not None:
+                    ends += self._end_other_looks(key) if key in looks else []
                     spell.event_id = next(self._ids)
                     starts.append(self._event(key, spell, EndReason.NONE))
-            elif present.issuperset(key.people):
+            elif present.issuperset(key.people + watched):
                 spell.away_ns += step_ns
                 if spell.away_ns > settings.event_end_sec * 1e9:
                     ends += self._end(key, EndReason.LOOKED_AWAY)
@@ -88,9 +90,14 @@ class Attention:
         """End every spell, at the last frame's stamp."""
         return [event for key in list(self._spells) for event in self._end(key, reason)]
 
+    def _end_other_looks(self, key: _Key) -> list[GazeEvent]:
+        """End a person's last look, so that its end does not follow the next one's start."""
+        others = [x for x in self._spells if x.people == key.people and x != key]
+        return [event for x in others for event in self._end(x, EndReason.LOOKED_AWAY)]
+
     def _end(self, key: _Key, reason: EndReason) -> list[GazeEvent]:
-        spell = self._spells.pop(key)
-        return [] if spell.event_id is None else [self._event(key, spell, reason)]
+        spell = self._spells.pop(key, None)
+        return [] if spell is None or spell.event_id is None else [self._event(key, spell, reason)]
 
     def _event(self, key: _Key, spell: _Spell, reason: EndReason) -> GazeEvent:
         assert spell.event_id is not None and key.kind is not None

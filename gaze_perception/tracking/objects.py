@@ -13,7 +13,7 @@ from gaze_perception.geometry.depth import object_depth
 from gaze_perception.geometry.poses import unit
 from gaze_perception.geometry.spot import Spot
 from gaze_perception.result import SceneObject, vector
-from gaze_perception.stages.objects import PERSON, boxes_of
+from gaze_perception.stages.objects import PERSON, boxes_of, repeats
 
 _MEMORY_NS = 10_000_000_000
 _MISSED_NS = 2_000_000_000  # How long it stays when depth does not say why it is unseen.
@@ -72,7 +72,10 @@ class Objects:
             self._latest.append(key)
         for known in old:
             if known.thing.id not in self._latest:
-                known.shown_until_ns = known.seen_ns + _time_to_stay_ns(known, frame)
+                replaced = repeats(known.thing, things)
+                known.shown_until_ns = (
+                    0 if replaced else known.seen_ns + _time_to_stay_ns(known, frame)
+                )
 
     def seen(self) -> list[SceneObject]:
         """Return what was last observed, in its order, with lasting ids."""
@@ -119,4 +122,6 @@ def _time_to_stay_ns(known: _Known, frame: Frame) -> int:
         return _MISSED_NS
     if depth_m > thing.center[2] + _BEHIND_M:
         return 0
-    return _MEMORY_NS if depth_m < thing.center[2] - _IN_FRONT_M else _MISSED_NS
+    # Another detector may give the middle of a solid, and not its surface.
+    front_m = thing.center[2] - thing.size[2] / 2 * bool(thing.external_id)
+    return _MEMORY_NS if depth_m < front_m - _IN_FRONT_M else _MISSED_NS

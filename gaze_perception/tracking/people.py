@@ -32,15 +32,15 @@ class People:
 
     def expected(self, frame: Frame) -> Array:
         """Return the boxes in which to look for known people, the visible ones first."""
-        # Someone in the last frame is looked for however long ago that frame was.
         now = frame.stamp_ns
-        recent = [x for x in self.tracks.items() if x[1].visible or now - x[1].seen_ns <= MEMORY_NS]
+        recent = [x for x in self.tracks.items() if now - x[1].seen_ns <= MEMORY_NS]
         self.tracks = dict(sorted(recent, key=lambda item: -item[1].seen_ns)[:_MAX_TRACKS])
         boxes = np.reshape(
             [
                 x.expected(now).box_px(frame.intrinsics)
                 for x in self.tracks.values()
-                if (x.visible or now - x.seen_ns <= _SEARCH_NS) and not x.is_picture
+                if (x.visible or now - x.seen_ns <= _SEARCH_NS)
+                and not (x.is_picture or _has_slid(x))
             ],
             (-1, 4),
         )
@@ -80,14 +80,18 @@ class People:
         return [self.tracks[key].head for key in sorted(self.visible())]
 
     def _attach_bodies(self, scene: Scene, frame: Frame, *, fresh: bool) -> None:
-        """Link heads to the scene, and end a track that has slid onto something else."""
+        """Link heads to the scene."""
         tracks = [track for track in self.tracks.values() if track.visible]
         bodies = scene.bodies_of(box_array([track.head for track in tracks]) / frame.box_scale)
         for track, body in zip(tracks, bodies, strict=True):
             track.head = replace(track.head, body=body)
             track.scenes_without_body = 0 if body >= 0 else track.scenes_without_body + fresh
-            if track.scenes_without_body > _MAX_SCENES_WITHOUT_BODY and track.head.confidence < 0.9:
-                del self.tracks[track.head.person_id]
+            track.visible = not _has_slid(track)
+
+
+def _has_slid(track: Track) -> bool:
+    """Tell a track that has likely slid onto something else. Only the scene pass may revive it."""
+    return track.scenes_without_body > _MAX_SCENES_WITHOUT_BODY and track.head.confidence < 0.9
 
 
 def _is_sliver(box_px: Array, frame: Frame) -> bool:
@@ -113,7 +117,8 @@ def _likeness(head: Head, colors: Array, track: Track, frame: Frame) -> float:
             np.log(spot.size_m.max() / spot.center_m[2] * range_m / track.spot.size_m.max())
         )
     unlike = difference(colors, track.colors) / _OTHER_COLORS
-    if off_path > 1 or (not track.visible and (unlike > 1 or nearer > 0.5)):
+    absent = not track.visible or lost_sec * 1e9 > _SEARCH_NS
+    if off_path > 1 or (absent and (unlike > 1 or nearer > 0.5)):
         return 0.0
     return float(
         1 / (1 + off_path + off_pace + 3 * nearer + 2 * unlike + 0.2 * (not track.visible))

@@ -9,7 +9,7 @@ from gaze_perception.arrays import Array
 from gaze_perception.frame import Frame
 from gaze_perception.geometry.boxes import sizes
 from gaze_perception.geometry.camera import Camera
-from gaze_perception.geometry.poses import turned, unit
+from gaze_perception.geometry.poses import moved, turned, unit
 from gaze_perception.geometry.spot import Spot
 from gaze_perception.result import Gaze, TargetKind, vector
 from gaze_perception.stages.heads import Head
@@ -46,7 +46,8 @@ class Track:
     def move(self, motion: Array) -> None:
         """Follow the camera's step."""
         self.spot, self._velocity = self.spot.moved(motion), turned(motion, self._velocity)
-        self._target_m = None
+        if self._target_m is not None:
+            self._target_m = moved(motion, self._target_m)
 
     def expected(self, stamp_ns: int) -> Spot:
         """Return where the head is by now, if it has kept its pace."""

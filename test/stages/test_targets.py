@@ -200,3 +200,25 @@ def test_another_detectors_object_counts_out_of_view_too():
     valve = SceneObject(40, "v1", "valve", 1, (0, 0, 0, 0), True, (-3, 0, 2), (0.1,) * 3)
     gaze = gaze_at((0.5, 0.75), outside=0.8, direction=(-3, 0, 2) - EYES, others=(valve,))
     assert (gaze.target, gaze.target_label) == ((TargetKind.OBJECT, 40), "valve")
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        region((0, 0, 0), kind=TargetKind.ROBOT, key=-1),  # around the lens
+        region((0, -1.2, 6), 1),  # behind the wall
+        region((-0.4, -0.6, 2), 1.5),  # around the person
+    ],
+)
+def test_a_region_that_the_picture_does_not_really_show_leaves_the_heatmap_alone(place):
+    assert gaze_at((0.5, 0.3), outside=0.02, regions=[place]).target_kind == TargetKind.SURFACE
+
+
+def test_on_a_region_that_runs_out_of_the_picture_point_and_pixel_agree():
+    shelf = Place(
+        TargetKind.REGION, 0, "shelf", pose_of((1, -0.6, 3), np.eye(3)), np.array([3, 0.6, 0.1])
+    )
+    for outside, direction in ((0.1, (1, 0, 0)), (0.55, (-1, 0, 0))):
+        gaze = gaze_at((0.5, 0.3), outside=outside, direction=direction, regions=[shelf])
+        assert gaze.target_label == "shelf"
+        assert FRAME.camera.project(gaze.target_point) == pytest.approx(gaze.target_px)

@@ -17,8 +17,8 @@ TARGETS = {
 }
 
 
-def play(*people, robot=""):
-    """Each letter is a person's target for 0.1 s, and a space their absence."""
+def play(*people, robot="", hz=10):
+    """Each letter is a person's target for a frame, and a space their absence."""
     attention, events, dwells = Attention(), [], []
     for index, letters in enumerate(zip(*people, strict=True)):
         gazes = [
@@ -31,7 +31,7 @@ def play(*people, robot=""):
             if x != " "
         ]
         own = {TARGETS[x][:2]: TARGETS[x][2] for x in robot[index : index + 1].strip()}
-        gazes, new = attention.update(gazes, own, index * 10**8, Settings())
+        gazes, new = attention.update(gazes, own, index * 10**9 // hz, Settings())
         events += new
         dwells.append(gazes[0].dwell if gazes else None)
     return events + attention.end_all(EndReason.LOST), dwells
@@ -65,6 +65,18 @@ def test_glances_make_no_event_and_a_blink_ends_neither_the_event_nor_the_dwell(
 )
 def test_a_look_outlasts_an_occlusion_of_a_second_but_not_leaving(hidden, expected):
     assert ends(play("sssss" + " " * hidden + "sssss")[0], EventKind.LOOK) == expected
+
+
+def test_a_look_ends_before_the_next_starts():
+    events, _ = play("c" * 20 + "s" * 20, hz=30)
+    assert [(x.target_label, x.phase) for x in events] == [
+        (x, y) for x in ("cup", "screen") for y in Phase
+    ]
+
+
+def test_a_look_at_someone_outlasts_their_occlusion_and_is_lost_when_they_leave():
+    events, _ = play("11111........11111" + "." * 15, ".....        ....." + " " * 15)
+    assert ends(events, EventKind.LOOK) == [((0,), 0, 17, "LOST")]
 
 
 def test_mutual_gaze_names_who_began_it_first():
