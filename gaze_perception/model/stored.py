@@ -46,7 +46,8 @@ class Stored(nn.Module):
         self.ranges: dict[str, Tensor] = {}  # of the input of each layer that may run in int8
 
     def _trained(self) -> dict[str, Tensor]:
-        return {key: x for key, x in self.state_dict().items() if key.startswith(self.TRAINED)}
+        state = self.state_dict().items()  # Counters of steps would overflow half precision.
+        return {key: x for key, x in state if key.startswith(self.TRAINED) and x.ndim}
 
     def save(self, path: Path) -> None:
         """Write the trained parts."""

@@ -52,6 +52,7 @@ def decide(
         leads = pull(replace(robot, probability=sighting.camera_lead), last) >= 1
 
     least_contact, most_outside, least_known = _thresholds(last[0] if last else None, settings)
+    point_m: Array | None
     if leads and robot.probability >= least_contact:
         target, point_m = robot, sighting.points_m.get(ROBOT, np.zeros(3))
     elif place and place_pull >= max(settings.target_threshold, pull(target, last), 1e-3):

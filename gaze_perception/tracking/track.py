@@ -20,7 +20,7 @@ from gaze_perception.tracking.smoothing import Smoother
 _BOX_NOISE = 0.08  # of the head's size
 _DIRECTION_NOISE_RAD = math.radians(3)
 _TARGET_NOISE_RAD = math.radians(3)
-_LOGIT_NOISE = 1.0
+_EYES_SEC = 0.08  # A glance is within their noise, so a running mean would miss it.
 _VELOCITY_SEC, _COLORS_SEC = 0.15, 1.0
 _COAST_SEC = 1.2
 _VOTES = 3  # Frames in a row that it takes to change from person to picture, or back.
@@ -37,7 +37,7 @@ class Track:
         self.scenes_without_body = 0
         self._velocity: Array = np.zeros(3)  # across the view, in metres a second
         self._depth = SteadyDepth()
-        self._box, self._direction, self._logit, self._target = (Smoother() for _ in range(4))
+        self._box, self._direction, self._target = (Smoother() for _ in range(3))
         self._elapsed_sec = 0.0
         self._contrary_votes = 0
         self._gaze: Gaze | None = None
@@ -62,16 +62,15 @@ class Track:
         direction = self._direction.step(
             last.direction, head.direction, sec, least_noise=_DIRECTION_NOISE_RAD
         )
-        logits = [np.array([x.contact_logit, x.eye_evidence]) for x in (last, head)]
-        contact, eyes = self._logit.step(logits[0], logits[1], sec, least_noise=_LOGIT_NOISE)
+        glance = _share(sec, _EYES_SEC) if sec else 1
         self.head = replace(
             head,
             box_px=self._box.step(
                 self.spot.box_px(camera), head.box_px, sec, least_noise=box_noise_px
             ),
             direction=unit(direction),
-            contact_logit=float(contact),
-            eye_evidence=float(eyes),
+            contact_logit=last.contact_logit + glance * (head.contact_logit - last.contact_logit),
+            eye_evidence=last.eye_evidence + glance * (head.eye_evidence - last.eye_evidence),
             depth_m=self._depth.update(head.depth_m, frame.stamp_ns),
             person_id=last.person_id,
             body=last.body,
