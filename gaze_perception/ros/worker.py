@@ -68,6 +68,7 @@ class Worker:
         self.camera.close()
         self._newest.close()
         self._thread.join()
+        del self._stream  # rclpy keeps our callbacks for a while, and with them the model.
 
     def _offer(self, pairs: list[Pair]) -> None:
         if pairs:

@@ -25,7 +25,6 @@ Unpack = Callable[[Any], Array]
 MAX_PIXELS = 40_000_000  # 8K has 33 million.
 _DEPTH_HEADER = struct.Struct("<iff")
 _UNNAMED_COLORS = {"8UC3": "bgr8", "8UC1": "mono8", "8UC4": "bgra8"}
-_NEWER_NAMES = {"uyvy": "yuv422", "yuyv": "yuv422_yuy2"}
 
 
 def stamp_ns(message: Any) -> int:
@@ -57,19 +56,18 @@ def _checked(data: Any) -> Any:
 def _unpacked(message: Any, unpack: Unpack) -> Array:
     """Return a raw image's pixels. `unpack` gets only the layout that each library reads right."""
     _check_size(message.width, message.height)
-    encoding = _NEWER_NAMES.get(message.encoding, message.encoding)
-    bits, _, _, channels = to_cvtype(encoding)
+    bits, _, _, channels = to_cvtype(message.encoding)
     row_bytes, needed = message.width * channels * bits // 8, message.height * message.step
     if not 0 < row_bytes <= message.step or not 0 < needed <= len(message.data):
         raise GazeError(
             f"A {message.width}x{message.height} {message.encoding} image has {len(message.data)} "
             f"bytes and a step of {message.step}, which do not fit. Check its publisher."
         )
-    if message.step == row_bytes and not message.is_bigendian and encoding == message.encoding:
+    if message.step == row_bytes and not message.is_bigendian:
         return unpack(message)
     rows = np.frombuffer(message.data, np.uint8, needed).reshape(message.height, message.step)
     plain: Any = SimpleNamespace(
-        encoding=encoding,
+        encoding=message.encoding,
         width=message.width,
         height=message.height,
         is_bigendian=bool(message.is_bigendian),
@@ -82,7 +80,7 @@ def color_of(message: Any, unpack: Unpack = image_to_cvimage) -> Array:
     """Return an Image or CompressedImage as RGB."""
     if hasattr(message, "format"):
         return decode_color(_checked(message.data), "A compressed colour image")
-    encoding = (_UNNAMED_COLORS | _NEWER_NAMES).get(message.encoding, message.encoding)
+    encoding = _UNNAMED_COLORS.get(message.encoding, message.encoding)
     try:
         return convert_color(_unpacked(message, unpack), encoding, "rgb8")
     except (ImageError, cv2.error) as error:

@@ -212,14 +212,16 @@ def test_a_camera_that_tf_shows_upside_down_gives_the_same_place_also_while_odom
         "/tf": transform("odom", "base_link", seconds=90),
     }
     moments = shots(2, color=SAMPLE.color[::-1, ::-1], depth_m=SAMPLE.depth_m[::-1, ::-1])
-    out = play([mount | x for x in moments], target_frame="base_link")
-    assert origins(out) == [at((1, 0.05, 1.453))] * 2
+    # A setting of its own makes the shared node forget this mount before the next test.
+    out = play([mount | x for x in moments], max_people=8)
+    assert origins(out) == [at((0.05, 0.253, 1))] * 2
     assert out.results[0].gazes[0].head_box_px == pytest.approx((276, 294, 419, 466), abs=8)
 
 
-def test_a_poster_is_nobody(play):
-    out = play(shots(2, depth_m=np.ones((480, 640))))
-    assert [x.gazes for x in out.results] == [(), ()]
+@pytest.mark.parametrize(("reject", "people"), [(True, 0), (False, 1)])
+def test_a_poster_is_nobody(play, reject, people):
+    out = play(shots(2, depth_m=np.ones((480, 640))), reject_pictures=reject)
+    assert [len(x.gazes) for x in out.results] == [people] * 2
 
 
 @pytest.mark.parametrize(

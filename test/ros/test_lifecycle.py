@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 
+import psutil
 from rcl_interfaces.srv import DescribeParameters
 from recordings import COLOR
 from ros.rig import shots
@@ -41,6 +42,15 @@ def test_a_fixed_parameter_changes_after_a_cleanup_and_no_id_comes_again(rig):
     rig.start(moments, use_depth=False)
     assert all(min(new) > max(old) for old, new in zip(before, ids(), strict=True))
     assert not rig.results[-1].gazes[0].has_depth
+
+
+def test_a_cleanup_frees_the_model(rig):
+    rig.start(moments := shots(2))
+    rig.send(moments)
+    memory = psutil.Process(rig.process.pid).memory_info
+    before = memory().rss
+    assert rig.change("deactivate") and rig.change("cleanup")
+    assert before - memory().rss > 100e6
 
 
 def test_a_failed_configure_names_its_cause_and_can_be_tried_again(rig):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
-from recordings import COLOR, DEPTH
+from recordings import COLOR, DEPTH, detections
 from ros.rig import shot, shots
 from sources.drivers import SAMPLE
 from visualization_msgs.msg import Marker, MarkerArray
@@ -45,13 +45,11 @@ def test_a_wrong_or_silent_topic_is_named_within_5_s(rig, topic, text):
     assert text in status.message and rig.warnings.count(text) == 1
 
 
-def test_a_wrong_objects_topic_stays_in_diagnostics_while_frames_flow(rig):
-    rig.start(moments := shots(60), objects_topic="/typo")
-    rig.wait(lambda: any("There is no topic /typo" in x for x in rig.warnings))
-    rig.status()
-    before = len(rig.diagnostics)
-    rig.send(moments, 1 / 30)
-    assert {"no topic /typo" in x.status[0].message for x in rig.diagnostics[before:]} == {True}
+def test_detections_that_are_left_out_show_in_diagnostics(rig):
+    stale = {"/parts": detections([("a", "cup", (9, 9), (5, 5))], seconds=90)}
+    rig.start(moments := [stale | x for x in shots(2)], objects_topic="/parts")
+    rig.send(moments)
+    assert "Check the detector's stamps" in rig.status()[0].message
 
 
 def test_when_the_camera_stops_events_end_and_markers_go(rig):
