@@ -24,7 +24,7 @@ from gaze_perception.stages.places import Place
 from gaze_perception.stages.scene import Scene, see_scene
 from gaze_perception.stages.targets import find_targets
 from gaze_perception.stages.view import View
-from gaze_perception.stream import Stream
+from gaze_perception.stream import Numbering, Stream
 
 MAX_GIVEN_HEADS = 100
 
@@ -45,9 +45,9 @@ class Pipeline:
         Room.of(settings)  # A mistake in it shows before the model is loaded.
         return cls(load_runtime(settings), settings)
 
-    def stream(self) -> Stream:
+    def stream(self, numbering: Numbering | None = None) -> Stream:
         """Start following the people in one camera's frames."""
-        return Stream(self.runtime, self.settings, self.room)
+        return Stream(self.runtime, self.settings, self.room, numbering or Numbering())
 
     def __call__(self, frame: Frame, heads_px: ArrayLike | None = None) -> Result:
         """Process a frame by itself. Given (n, 4) head boxes, the gazes are theirs, in order."""

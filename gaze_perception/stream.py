@@ -27,15 +27,24 @@ from gaze_perception.tracking.schedule import Schedule
 STOPPED_SEC = 2.0  # Without a frame for this long, nobody is known to look any more.
 
 
+class Numbering:
+    """Gives out ids. Streams that share one never repeat each other's."""
+
+    def __init__(self) -> None:
+        self.people, self.objects, self.events = count(), count(), count()
+
+
 class Stream:
     """Takes one camera's frames in order. Only stamps tell the time, so a replay repeats."""
 
-    def __init__(self, runtime: Runtime, settings: Settings, room: Room) -> None:
+    def __init__(
+        self, runtime: Runtime, settings: Settings, room: Room, numbering: Numbering
+    ) -> None:
         self.settings = settings
         self.notices = Notices()
         self._runtime, self._room = runtime, room
-        self._person_ids, self._object_ids = count(), count()
-        self._attention = Attention()
+        self._ids = numbering
+        self._attention = Attention(numbering.events)
         self._unsent: list[GazeEvent] = []  # They outlast a frame that fails.
         self._last, self._turns = (0, (0, 0)), 0
         self._restart()
@@ -68,8 +77,8 @@ class Stream:
 
     def _restart(self) -> None:
         """Forget everything. No id is used again."""
-        self._people = People(self._person_ids)
-        self._ours, self._theirs = Objects(self._object_ids), Objects(self._object_ids)
+        self._people = People(self._ids.people)
+        self._ours, self._theirs = Objects(self._ids.objects), Objects(self._ids.objects)
         self._motion, self._schedule = CameraMotion(), Schedule()
         self._scene: Scene | None = None
         self._detections_ns: int | None = None

@@ -21,10 +21,9 @@ from gaze_perception.ros.parameters import Parameters
 from gaze_perception.ros.signals import start_ros
 from gaze_perception.ros.subscriptions import IMAGE_LIBRARIES, LOOK_EVERY_SEC
 from gaze_perception.ros.worker import Worker
-from gaze_perception.stream import Stream
+from gaze_perception.stream import Numbering, Stream
 
 _log = logging.getLogger("gaze_perception")
-_NUMBERING = ("_person_ids", "_object_ids", "_attention")  # What gives out a stream's ids.
 
 
 class _ToRos(logging.Handler):
@@ -52,7 +51,7 @@ class GazeNode(LifecycleNode):  # type: ignore[misc]
         _log.propagate = False
         self._loaded: tuple[Pipeline, Stream, Outputs] | None = None
         self._worker: Worker | None = None
-        self._numbering: dict[str, Any] = {}
+        self._numbering = Numbering()  # Subscribers outlive a cleanup, so no id may come again.
         self._source = Parameters(self, lambda: self._loaded is not None)
         description = "Configure and activate at once. False leaves that to a lifecycle manager."
         self.autostart = self.declare_parameter(
@@ -100,10 +99,7 @@ class GazeNode(LifecycleNode):  # type: ignore[misc]
         _log.info(
             "Running on %s. Images come by %s.", pipeline.runtime.description, IMAGE_LIBRARIES
         )
-        stream = pipeline.stream()
-        for name in _NUMBERING:  # Subscribers outlive a cleanup, so no id may come again.
-            setattr(stream, name, self._numbering.setdefault(name, getattr(stream, name)))
-        self._loaded = pipeline, stream, Outputs(self, pipeline)
+        self._loaded = pipeline, pipeline.stream(self._numbering), Outputs(self, pipeline)
 
     def _start(self) -> None:
         assert self._loaded

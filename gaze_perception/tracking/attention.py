@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, count
+from itertools import combinations
 from typing import NamedTuple
 
 from gaze_perception.result import (
@@ -42,8 +42,8 @@ class _Spell:
 class Attention:
     """A spell starts once it has lasted, and outlasts a short pause."""
 
-    def __init__(self) -> None:
-        self._ids = count()
+    def __init__(self, ids: Iterator[int]) -> None:
+        self._ids = ids
         self._spells: dict[_Key, _Spell] = {}
         self._stamp_ns = 0
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import count
 
 import pytest
 from hypothesis import given
@@ -19,7 +20,7 @@ TARGETS = {
 
 def play(*people, robot="", hz=10):
     """Each letter is a person's target for a frame, and a space their absence."""
-    attention, events, dwells = Attention(), [], []
+    attention, events, dwells = Attention(count()), [], []
     for index, letters in enumerate(zip(*people, strict=True)):
         gazes = [
             Gaze(
