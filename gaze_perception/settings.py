@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -136,17 +137,19 @@ class Settings:
         return cls(**ours)
 
     @classmethod
-    def from_file(cls, path: Path) -> "Settings":
-        """Read the node's section of a ROS 2 parameter file."""
+    def from_file(cls, path: Path, name: str = "") -> "Settings":
+        """Read the node's section of a ROS 2 parameter file. `name` is its full name."""
         fix = "Start from config/gaze.yaml."
         document = read_yaml(path, fix)
         sections = [
             section["ros__parameters"] or {}
             for node, section in (document.items() if isinstance(document, dict) else ())
             if str(node).rpartition("/")[2] in ("**", "*", "gaze")
+            and (not name or fnmatchcase(name, f"/{str(node).lstrip('/')}".replace("/**", "*")))
             and isinstance(section, dict)
             and isinstance(section.get("ros__parameters", ()), dict | None)
         ]
         if not sections:
-            raise GazeError(f"{path} has no ros__parameters for the node gaze or /**. {fix}")
+            wanted = name or "gaze"
+            raise GazeError(f"{path} has no ros__parameters for the node {wanted} or /**. {fix}")
         return cls.from_mapping({key: value for part in sections for key, value in part.items()})

@@ -23,7 +23,9 @@ def nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     kinds = {entry.name: type(entry.default) for entry in fields(Settings)}
     kinds |= {"autostart": bool, "use_sim_time": bool}
-    bag, namespace = given["bag"], given["namespace"].strip("/")
+    bag, namespace = given["bag"], given["namespace"]
+    pushed = "" if namespace.startswith("/") else given.get("ros_namespace", "")
+    prefix = "".join(f"{part}/" for part in f"{pushed}/{namespace}".split("/") if part)
     clock = {"use_sim_time": True} if bag else {}
     parameters = clock | {
         name: ParameterValue(LaunchConfiguration(name), value_type=kind)
@@ -31,7 +33,8 @@ def nodes(context: LaunchContext) -> list[Node]:
         if given[name]
     }
     params_file = Path(given["params_file"]).expanduser()
-    Settings.from_file(params_file)  # ROS would pass over a missing file or a misspelt name.
+    # ROS would pass over a missing file, a misspelt name, or a section for another namespace.
+    Settings.from_file(params_file, f"/{prefix}gaze")
     own_profile = any(name in os.environ for name in PROFILE_VARIABLES)
     shared = {
         "additional_env": {}
@@ -40,7 +43,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         "output": "screen",
     }
 
-    view = given["rviz_frame"] or f"{namespace}/gaze_view".lstrip("/")
+    view = given["rviz_frame"] or f"{prefix}gaze_view"
     actions = [
         Node(
             package="gaze_perception",

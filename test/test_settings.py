@@ -27,6 +27,14 @@ def test_a_robots_own_file_is_read(tmp_path):
     )
 
 
+def test_a_section_for_another_namespace_is_not_taken_for_ours(tmp_path):
+    (tmp_path / "left.yaml").write_text("/left/gaze: {ros__parameters: {max_people: 1}}")
+    assert Settings.from_file(tmp_path / "left.yaml", "/left/gaze").max_people == 1
+    assert Settings.from_file(ROOT / "config" / "gaze.yaml", "/left/gaze") == Settings()
+    with pytest.raises(GazeError, match="for the node /right/gaze"):
+        Settings.from_file(tmp_path / "left.yaml", "/right/gaze")
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [

@@ -93,8 +93,8 @@ class CameraSubscriptions:
         if self.silence_sec("color") > LOOK_EVERY_SEC:
             self._deliver(self.feed.pairer.flush())  # No later image will end their wait.
 
-        if "color" in topics:
-            problems["color"] = f"No images come on {topics['color']}. Check the camera's driver."
+        if link := self._links.get("color"):  # also once its publisher has gone
+            problems["color"] = f"No images come on {link.topic}. Check the camera's driver."
         if self.feed.builder.camera_info is not None:  # Its publisher may leave.
             problems.pop("camera_info", None)
         elif "camera_info" in topics:

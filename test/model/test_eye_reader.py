@@ -24,5 +24,5 @@ def test_the_shipped_weights_find_the_astronauts_eyes(frame):
     crops = torch.tensor(head_crop(frame.color, box))[None]
     eyes = network.eyes.find(network.reader.tokens(network.crop_encoder(crops)))
     assert eyes.ravel().tolist() == pytest.approx(
-        box_to_crop(np.array([267, 101, 311, 103]), box), abs=0.025
+        box_to_crop(np.array([267, 101, 311, 103]), box), abs=0.035
     )

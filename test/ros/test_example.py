@@ -1,5 +1,6 @@
 """examples/turn_to_gaze.py, in its own process."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -20,23 +21,29 @@ def test_it_turns_towards_a_steady_target(rig):
     command = [sys.executable, EXAMPLE, "--ros-args", "-r", "__ns:=/example"]
     process = subprocess.Popen(command, env=rig.environment)
 
-    def answer(left_m, frame_id="base_link", seconds=1, **fields):
+    def answer(left_m, frame_id="base_link", seconds=1, turns=False, **fields):
         gaze = Gaze(**{"has_target_point": True} | fields)
         gaze.target_point.x, gaze.target_point.y, gaze.dwell.sec = 2.0, left_m, seconds
         message = GazeArray(gazes=[gaze])
         message.header.frame_id = frame_id
         commands.clear()
         targets.publish(message)
-        rig.wait(lambda: commands)
-        return commands[0].angular.z
+        rig.wait(lambda: any(x.angular.z for x in commands) if turns else commands)
+        return max((x.angular.z for x in commands), key=abs)
 
     try:
         rig.wait_for_subscriptions(["targets"])
         rig.wait(lambda: rig.node.count_publishers("/example/cmd_vel"))
         rig.pause(0.5)
-        assert [answer(x) for x in (0.2, -0.2, 5.0)] == pytest.approx([0.1, -0.1, 0.5], abs=1e-3)
+        assert [answer(x, turns=True) for x in (0.2, -0.2, 5.0)] == pytest.approx(
+            [0.1, -0.1, 0.5], abs=1e-3
+        )
         assert answer(1.0, "optical") == answer(1.0, seconds=0) == 0
         assert answer(1.0, eye_contact=True) == answer(1.0, has_target_point=False) == 0
+        answer(1.0, turns=True)
+        rig.wait(lambda: commands[-1].angular.z == 0)  # No more results come.
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 0
     finally:
         process.kill()
         process.wait()
