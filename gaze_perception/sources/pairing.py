@@ -160,6 +160,8 @@ class Pairer:
         if depth is not None and abs(stamp_ns(depth) - now) <= self._allowed_gap_ns():
             self._unpaired_since_ns = None
             self._notices.report("pairing", "")
+            while self._depths[0] is not depth:  # No later colour can want these.
+                self._depths.popleft()
             return pair._replace(depth=depth)
         if not self.expect_depth:
             self._unpaired_since_ns = None
