@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from gaze_perception.arrays import Array
 from gaze_perception.geometry.poses import IDENTITY, moved, turned, turned_size
@@ -135,6 +135,14 @@ class Gaze:
         return self.target_kind, self.target_id
 
 
+class PlacedRegion(NamedTuple):
+    """Where a region was at a result's stamp."""
+
+    name: str
+    pose: Array
+    size: Array
+
+
 @dataclass(frozen=True)
 class Result:
     """All that one frame shows. Metres are in the frame `frame_id`."""
@@ -147,6 +155,7 @@ class Result:
     frame_id: str = ""
     # The rest is for Python only.
     events: tuple[GazeEvent, ...] = field(default=(), compare=False)  # that this frame settled
+    regions: tuple[PlacedRegion, ...] = field(default=(), compare=False, repr=False)
     up: Vector = field(default=(0.0, -1.0, 0.0), compare=False)  # of the upright picture
     # The optical frame's pose in `frame_id`, and where that is another frame, the result in it.
     camera_pose: Array = field(default_factory=lambda: IDENTITY, compare=False, repr=False)
@@ -177,6 +186,7 @@ def in_frame(result: Result, pose: Array, frame_id: str) -> Result:
         gazes=tuple(gazes),
         objects=tuple(objects),
         frame_id=frame_id,
+        regions=tuple(x._replace(pose=pose @ x.pose) for x in result.regions),
         up=vector(turned(pose, result.up)),
     )
 

@@ -168,7 +168,9 @@ def test_a_look_at_a_region_out_of_view_is_shared_with_the_robots_gaze(stream_wi
     )
     stream = stream_with(regions_file=tmp_path / "room.yaml", robot_gaze_frame="eyes")
     frames = (render([(cameraman(), (0.8, -0.3, 2))], x / 10) for x in range(5))
-    events = [event for frame in frames for event in stream(frame).events]
+    results = list(map(stream, frames))
+    assert results[0].regions[0].pose[:3, 3] == pytest.approx((1.8, 0.7, 1.6), abs=1e-3)
+    events = [event for result in results for event in result.events]
     assert [(x.kind, x.target_kind, x.target_label, x.person_ids) for x in events] == [
         (EventKind.LOOK, TargetKind.REGION, "right", (0,)),
         (EventKind.JOINT_ATTENTION, TargetKind.REGION, "right", (0, -1)),

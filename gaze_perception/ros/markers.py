@@ -1,4 +1,4 @@
-"""Shows each person with depth in RViz: head, cone, ray, target and label."""
+"""Shows each person with depth in RViz: head, cone, ray, target and label. And the regions."""
 
 import math
 from collections.abc import Iterator
@@ -8,12 +8,13 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point
 from scipy.linalg import null_space
+from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gaze_perception.arrays import Array
 from gaze_perception.drawing.overlay import caption, person_color
-from gaze_perception.result import Gaze, Result
-from gaze_perception.ros.messages import header_of, set_xyz
+from gaze_perception.result import Gaze, PlacedRegion, Result
+from gaze_perception.ros.messages import header_of, set_rotation, set_xyz
 from gaze_perception.sources.messages import stamp_ns
 
 _CONE_SIDE_M = 0.3
@@ -34,6 +35,8 @@ class Markers:
         """Return the MarkerArray."""
         header, up = header_of(result), np.array(result.up)
         markers = [x for gaze in result.gazes if gaze.has_depth for x in self._of(gaze, header, up)]
+        for index, region in enumerate(result.regions):
+            markers += _region_markers(region, index, header)
         # Depth may come less often than colour. Such a person's markers stay, lest they blink.
         waiting = {gaze.person_id for gaze in result.gazes if not gaze.has_depth}
         shown = {
@@ -88,3 +91,15 @@ class Markers:
         label = marker("label", Marker.TEXT_VIEW_FACING, (0, 0, 0.09), origin + 0.25 * up)
         label.text = caption(gaze)
         yield label
+
+
+def _region_markers(region: PlacedRegion, index: int, header: Any) -> list[Any]:
+    box = Marker(ns="region", type=Marker.CUBE, color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=0.2))
+    name = Marker(ns="region_label", type=Marker.TEXT_VIEW_FACING, text=region.name)
+    name.color, name.scale.z = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0), 0.07
+    set_xyz(box.scale, region.size.clip(0.005))  # RViz refuses a side of zero.
+    set_rotation(box.pose.orientation, region.pose)
+    for marker in (box, name):
+        marker.header, marker.id, marker.lifetime = header, index, _LIFETIME
+        set_xyz(marker.pose.position, region.pose[:3, 3])
+    return [box, name]

@@ -33,6 +33,12 @@ def set_xyz(target: Any, values: Any) -> Any:
     return target
 
 
+def set_rotation(target: Any, pose: Array) -> None:
+    """Fill a Quaternion from a pose."""
+    rotation = Rotation.from_matrix(pose[:3, :3].copy())
+    target.x, target.y, target.z, target.w = rotation.as_quat().tolist()
+
+
 def _fill(message: Any, record: Any, names: list[str]) -> Any:
     for name in names:
         value, slot = getattr(record, name), getattr(message, name)
@@ -105,6 +111,5 @@ def to_transform(header: Any, child: str, pose: Array) -> Any:
     """Return the TransformStamped that puts `child` at a pose in the header's frame."""
     message = TransformStamped(header=header, child_frame_id=child)
     set_xyz(message.transform.translation, pose[:3, 3])
-    turn = message.transform.rotation
-    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(pose[:3, :3].copy()).as_quat().tolist()
+    set_rotation(message.transform.rotation, pose)
     return message

@@ -11,7 +11,7 @@ from gaze_perception.frame import Detection, Frame
 from gaze_perception.geometry.boxes import turned_boxes, turned_pixels
 from gaze_perception.geometry.poses import IDENTITY, inverse, pose_of, turned, turned_size
 from gaze_perception.notices import Notices
-from gaze_perception.result import NO_ID, Result, TargetKind, in_frame, vector
+from gaze_perception.result import NO_ID, PlacedRegion, Result, TargetKind, in_frame, vector
 from gaze_perception.room import Room
 from gaze_perception.settings import Settings
 from gaze_perception.stages.places import Place
@@ -78,6 +78,8 @@ class View:
         """Bring a result back into the camera's pixels, and into the frame that is asked for."""
         source, size, back = self._source, self.frame.box_scale[:2], -self.turns % 4
         result = replace(result, width=source.width, height=source.height, frame_id=source.frame_id)
+        regions = tuple(PlacedRegion(x.label, x.pose, x.size_m) for x in self.regions)
+        result = replace(result, regions=regions)
         if back:
             result = in_frame(result, inverse(self.upright), source.frame_id)
             gazes = (

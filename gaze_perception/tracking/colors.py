@@ -6,6 +6,7 @@ import numpy as np
 from gaze_perception.arrays import Array, floats
 from gaze_perception.geometry.boxes import centers, sizes
 
+OTHER_COLORS = 20.0  # One person seldom differs from themselves by more within ten seconds.
 _GRID = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, 10)] * 2), -1).reshape(-1, 2)
 _PARTS = np.stack([0.7 * _GRID, _GRID * (1.2, 0.9) + (0, 1.3)])  # head and chest, in head sizes
 _QUANTILES = [20, 50, 80]  # of the 100 samples

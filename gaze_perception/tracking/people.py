@@ -7,11 +7,11 @@ import numpy as np
 
 from gaze_perception.arrays import Array
 from gaze_perception.frame import Frame
-from gaze_perception.geometry.boxes import match, overlaps, sizes
+from gaze_perception.geometry.boxes import centers, holding, match, overlaps, sizes
 from gaze_perception.geometry.poses import unit
 from gaze_perception.stages.heads import Head, box_array
 from gaze_perception.stages.scene import Scene
-from gaze_perception.tracking.colors import colors_of, difference
+from gaze_perception.tracking.colors import OTHER_COLORS, colors_of, difference
 from gaze_perception.tracking.track import Track
 
 MEMORY_NS = 10_000_000_000
@@ -20,7 +20,8 @@ _MAX_TRACKS = 200
 _MAX_SCENES_WITHOUT_BODY = 2
 # How far a head may be from its expected path: at once, and each second for one second.
 _REACH_M, _REACH_M_PER_SEC = 0.45, 0.55
-_OTHER_COLORS = 18.0
+_HIDDEN_SEC = 3.0
+_SURE = 0.9
 
 
 class People:
@@ -54,7 +55,7 @@ class People:
         self, heads: Sequence[Head], frame: Frame, scene: Scene | None, *, fresh: bool
     ) -> list[Head]:
         """Return this frame's people with ids and history, ordered by id."""
-        heads = [head for head in heads if not _is_sliver(head.box_px, frame)]
+        heads = [head for head in _without_collars(heads) if not _is_sliver(head.box_px, frame)]
         tracks, boxes = list(self.tracks.values()), box_array(heads)
         colors = [colors_of(frame.color, box) for box in boxes]
         scores = [
@@ -62,9 +63,7 @@ class People:
             for head, own in zip(heads, colors, strict=True)
         ]
         matches = match(np.reshape(scores, (len(heads), len(tracks))), minimum=1e-9)
-        alone = (overlaps(boxes + np.tile(sizes(boxes), 2) * (-0.5, 0, 0.5, 1), boxes) > 0).sum(
-            1
-        ) == 1
+        alone = (overlaps(_with_chests(boxes), boxes) > 0).sum(1) == 1
         before = self.visible()
         for track in tracks:
             track.visible = False
@@ -91,13 +90,30 @@ class People:
 
 def _has_slid(track: Track) -> bool:
     """Tell a track that has likely slid onto something else. Only the scene pass may revive it."""
-    return track.scenes_without_body > _MAX_SCENES_WITHOUT_BODY and track.head.confidence < 0.9
+    return track.scenes_without_body > _MAX_SCENES_WITHOUT_BODY and track.head.confidence < _SURE
+
+
+def _with_chests(boxes_px: Array) -> Array:
+    return np.asarray(boxes_px + np.tile(sizes(boxes_px), 2) * (-0.5, 0, 0.5, 1))
+
+
+def _without_collars(heads: Sequence[Head]) -> list[Head]:
+    """Drop an unsure head just below a sure one. While a face is hidden, its collar may pass."""
+    chests = _with_chests(box_array([head for head in heads if head.confidence >= _SURE]))
+    below = holding(centers(box_array(heads)), chests).any(1)
+    return [x for x, low in zip(heads, below, strict=True) if x.confidence >= _SURE or not low]
 
 
 def _is_sliver(box_px: Array, frame: Frame) -> bool:
     """Tell a strip at the picture's side, which is as often the arm of someone who leaves."""
     width, height = sizes(box_px)
     return bool(min(box_px[0], frame.width - box_px[2]) < width / 4 and width < 0.6 * height)
+
+
+def _at_edge(box_px: Array, frame: Frame) -> bool:
+    """Tell a head that is about to leave the picture, at a side or the bottom."""
+    gap_px = min(box_px[0], frame.width - box_px[2], frame.height - box_px[3])
+    return bool(gap_px < sizes(box_px)[0])
 
 
 def _likeness(head: Head, colors: Array, track: Track, frame: Frame) -> float:
@@ -111,15 +127,15 @@ def _likeness(head: Head, colors: Array, track: Track, frame: Frame) -> float:
     reach_m = _REACH_M + _REACH_M_PER_SEC * min(lost_sec, 1)
     off_path = np.linalg.norm(place_m - start - along * path_m) / reach_m
     off_pace = np.linalg.norm(place_m - end) / reach_m
-    nearer = abs(np.log(np.linalg.norm(spot.center_m) / range_m))
+    ratio = np.linalg.norm(spot.center_m) / range_m
     if not (head.depth_m and track.head.depth_m):
-        nearer = abs(
-            np.log(spot.size_m.max() / spot.center_m[2] * range_m / track.spot.size_m.max())
-        )
-    unlike = difference(colors, track.colors) / _OTHER_COLORS
-    absent = not track.visible or lost_sec * 1e9 > _SEARCH_NS
-    if off_path > 1 or (absent and (unlike > 1 or nearer > 0.5)):
+        ratio = spot.size_m.max() / spot.center_m[2] * start[2] / track.spot.size_m.max()
+    nearer = abs(np.log(max(float(ratio), 1e-3)))
+    unlike = difference(colors, track.colors) / OTHER_COLORS
+    # Whatever hides someone also changes their colours and size, as it comes and as it goes.
+    hidden = lost_sec < _HIDDEN_SEC and not _at_edge(track.head.box_px, frame)
+    followed = track.visible and lost_sec * 1e9 <= _SEARCH_NS
+    if off_path > 1 or (not (followed or hidden) and (unlike > 1 or nearer > 0.5)):
         return 0.0
-    return float(
-        1 / (1 + off_path + off_pace + 3 * nearer + 2 * unlike + 0.2 * (not track.visible))
-    )
+    cost = off_path + off_pace + 3 * nearer + 2 * unlike + 0.2 * (not track.visible)
+    return float(1 / (1 + cost))

@@ -13,7 +13,7 @@ from gaze_perception.geometry.poses import moved, turned, unit
 from gaze_perception.geometry.spot import Spot
 from gaze_perception.result import Gaze, TargetKind, vector
 from gaze_perception.stages.heads import Head
-from gaze_perception.tracking.colors import colors_of
+from gaze_perception.tracking.colors import OTHER_COLORS, colors_of, difference
 from gaze_perception.tracking.depth import SteadyDepth
 from gaze_perception.tracking.smoothing import Smoother
 
@@ -21,7 +21,7 @@ _BOX_NOISE = 0.08  # of the head's size
 _DIRECTION_NOISE_RAD = math.radians(3)
 _TARGET_NOISE_RAD = math.radians(3)
 _EYES_SEC = 0.08  # A glance is within their noise, so a running mean would miss it.
-_VELOCITY_SEC, _COLORS_SEC = 0.15, 1.0
+_VELOCITY_SEC, _COLORS_SEC, _SUDDEN_COLORS_SEC = 0.15, 1.0, 4.0
 _COAST_SEC = 1.2
 _VOTES = 3  # Frames in a row that it takes to change from person to picture, or back.
 
@@ -81,7 +81,10 @@ class Track:
             step_m = self.spot.center_m - unit(before_m) * np.linalg.norm(self.spot.center_m)
             self._velocity += (step_m / sec - self._velocity) * _share(sec, _VELOCITY_SEC)
         if colors is not None:
-            mixed = self.colors + (colors - self.colors) * _share(sec, _COLORS_SEC)
+            # A sudden change is more often something in front than new light.
+            sudden = difference(colors, self.colors) > OTHER_COLORS / 2
+            share = _share(min(sec, 0.2), _SUDDEN_COLORS_SEC if sudden else _COLORS_SEC)
+            mixed = self.colors + (colors - self.colors) * share
             self.colors = np.where(np.isnan(mixed), np.fmax(self.colors, colors), mixed)
         if head.is_picture is not None:
             self._contrary_votes = (self._contrary_votes + 1) * (head.is_picture != self.is_picture)

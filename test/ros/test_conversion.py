@@ -9,7 +9,15 @@ from visualization_msgs.msg import Marker
 
 from gaze_msgs import msg
 from gaze_perception import Result, Settings, TargetKind
-from gaze_perception.result import Candidate, Gaze, SceneObject, published_fields
+from gaze_perception.geometry.poses import pose_of
+from gaze_perception.result import (
+    Candidate,
+    Gaze,
+    PlacedRegion,
+    SceneObject,
+    in_frame,
+    published_fields,
+)
 from gaze_perception.ros.faces import faces_for
 from gaze_perception.ros.markers import Markers
 from gaze_perception.ros.messages import from_message, to_message
@@ -45,6 +53,16 @@ def test_markers_lie_where_the_gaze_does():
     assert shown["label"].text == "3: cup (50%)"
     for rim in shown["cone"].points[1::3]:
         assert math.atan2(math.hypot(rim.x, rim.z - 2), rim.y) == pytest.approx(math.radians(60))
+
+
+def test_a_region_is_drawn_where_it_lies_in_the_results_frame():
+    screen = PlacedRegion("screen", pose_of((1, 0, 2), np.eye(3)), np.array([0.4, 0.3, 0]))
+    quarter_turn = pose_of((0, 0, 1), (0, 0, 0.5**0.5, 0.5**0.5))
+    result = in_frame(replace(RESULT, gazes=(), regions=(screen,)), quarter_turn, "base_link")
+    box, name = Markers(120).update(result).markers
+    at = box.pose.position
+    assert (at.x, at.y, at.z, box.pose.orientation.z) == pytest.approx((0, 1, 3, 0.5**0.5))
+    assert (box.scale.x, box.header.frame_id, name.text) == (0.4, "base_link", "screen")
 
 
 def test_only_the_markers_of_someone_who_left_are_deleted():

@@ -48,6 +48,17 @@ def test_a_person_is_hidden_for_a_second(pipeline, m_per_sec, depth):
     assert seen[12:27] == [[]] * 15
 
 
+@pytest.mark.parametrize("way", [(1, 0), (0, 1), (0, -1)])
+def test_a_board_slides_across_a_person(pipeline, way):
+    stream, seen = pipeline.stream(), []
+    for index, along in enumerate(np.linspace(-0.7, 0.7, 3 * HZ)):
+        screen = board(0.5, 0.5, (230, 220, 60)), (along * way[0], along * way[1] - 0.15, 1.0)
+        frame = render([(astronaut(), (0, -0.3, 2)), screen], index / HZ, depth=False)
+        seen += ids_at(stream(frame), (0, -0.3, 2))
+    assert set(seen) == {0, None}
+    assert seen[-1] == 0
+
+
 def pan_away_and_back(pipeline, returning, away_sec, **options):
     """Return the results before a pan of 60 degrees, and those after it."""
     pans = [0.0] * 4 + list(np.linspace(4, 60, 15))
