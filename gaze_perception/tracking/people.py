@@ -100,7 +100,7 @@ def _with_chests(boxes_px: Array) -> Array:
 def _without_collars(heads: Sequence[Head]) -> list[Head]:
     """Drop an unsure head just below a sure one. While a face is hidden, its collar may pass."""
     chests = _with_chests(box_array([head for head in heads if head.confidence >= _SURE]))
-    below = holding(centers(box_array(heads)), chests).any(1)
+    below = [row.any() for row in holding(centers(box_array(heads)), chests)]
     return [x for x, low in zip(heads, below, strict=True) if x.confidence >= _SURE or not low]
 
 
