@@ -15,7 +15,7 @@ class SteadyDepth:
 
     def __init__(self) -> None:
         self._accepted_m: deque[float] = deque(maxlen=5)
-        self._stamp_ns = 0
+        self._stamp_ns, self._doubted_m = 0, 0.0
         self._approach_m_per_sec = _WALKING_M_PER_SEC  # A newcomer may well be walking.
 
     def update(self, reading_m: float, stamp_ns: int) -> float:
@@ -27,10 +27,13 @@ class SteadyDepth:
             # From the nearest of the last few, so that the way back from a stray reading is free.
             step_m = min(self._accepted_m) - reading_m
             reach_m = _MAX_STEP_M + self._approach_m_per_sec * elapsed_sec
-            if step_m > reach_m and elapsed_sec <= _HOLD_SEC:
+            # A walker keeps coming, and a hand stays where it was.
+            stays = abs(reading_m - self._doubted_m) < _NOISE_M
+            if (step_m > reach_m or stays) and elapsed_sec <= _HOLD_SEC:
+                self._doubted_m = reading_m
                 return self._accepted_m[-1]
             faded = self._approach_m_per_sec * math.exp(-elapsed_sec / _SLOWING_SEC)
             self._approach_m_per_sec = max((step_m - _NOISE_M) / elapsed_sec, faded)
         self._accepted_m.append(reading_m)
-        self._stamp_ns = stamp_ns
+        self._stamp_ns, self._doubted_m = stamp_ns, 0.0
         return reading_m

@@ -107,7 +107,7 @@ def _without_collars(heads: Sequence[Head]) -> list[Head]:
 def _is_sliver(box_px: Array, frame: Frame) -> bool:
     """Tell a strip at the picture's side, which is as often the arm of someone who leaves."""
     width, height = sizes(box_px)
-    return bool(min(box_px[0], frame.width - box_px[2]) < width / 4 and width < 0.6 * height)
+    return bool(min(box_px[0], frame.width - box_px[2]) < height / 4 and width < 0.6 * height)
 
 
 def _at_edge(box_px: Array, frame: Frame) -> bool:

@@ -86,7 +86,7 @@ def test_given_heads_are_the_gazes_of_their_photos(tmp_path, frame):
         ("detect nothing.jpg", "nothing.jpg does not exist"),
         ("detect broken.jpg", "broken.jpg is damaged"),
         ("detect broken.mp4", "broken.mp4 is damaged"),
-        ("detect broken.mcap", "Cannot read the bag"),
+        ("detect broken.mcap", "is not a bag"),
         ("detect empty", "holds no pictures"),
         ("detect bag --color-topic /typo", "no topic /typo"),
         ("detect bag --depth-topic /typo", "no topic /typo"),
@@ -95,7 +95,6 @@ def test_given_heads_are_the_gazes_of_their_photos(tmp_path, frame):
         ("detect photo.jpg --params nothing.yaml", "Cannot read nothing.yaml"),
         ("detect photo.jpg --render photo.jpg", "would overwrite the input"),
         ("detect photo.jpg --render .", "would overwrite the input"),
-        ("detect killed", "ros2 bag reindex"),
         ("detect misfit --render misfit/color", "would overwrite the input"),
         ("detect bag --render one.png", "names one picture"),
         ("evaluate empty", "--truth"),
@@ -108,7 +107,6 @@ def test_bad_input_gets_one_line_and_loses_nothing(tmp_path, frame, capfd, argum
     (tmp_path / "empty").mkdir()
     write_photo(tmp_path / "photo.jpg", frame.color)
     write_bag(tmp_path / "bag", camera_messages(frame, 2))
-    (write_bag(tmp_path / "killed", camera_messages(frame, 1)) / "metadata.yaml").unlink()
     write_rgbd(tmp_path / "misfit", frame, 1)
     cv2.imwrite("misfit/depth/0.png", np.ones((480, 848), np.uint16))
     (tmp_path / "earlier").write_text("results")

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,9 @@ def test_it_turns_towards_a_steady_target(rig):
     targets = rig.node.create_publisher(GazeArray, "/example/gaze/targets", 1)
     rig.publishers["targets"] = targets
     command = [sys.executable, EXAMPLE, "--ros-args", "-r", "__ns:=/example"]
-    process = subprocess.Popen(command, env=rig.environment)
+    # A test run in the background would hand down that Ctrl-C is ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(command, env=rig.environment, preexec_fn=heed)
 
     def answer(left_m, frame_id="base_link", seconds=1, turns=False, **fields):
         gaze = Gaze(**{"has_target_point": True} | fields)

@@ -45,6 +45,11 @@ def test_a_hand_that_hides_the_face_does_not_move_it_but_a_lasting_change_does()
     assert [x.depth_m for (x,) in seen] == [*[2] * 9, *[1.98] * 6, 1.6, 1.6]
 
 
+def test_a_hand_that_slides_in_is_not_taken_for_the_start_of_a_walk():
+    seen = follow([[head(0, depth_m=x)] for x in (*[2.44] * 9, 2.36, 2.18, 2.2, 2.43)])
+    assert [x.depth_m for (x,) in seen[9:]] == [2.36, 2.36, 2.36, 2.43]
+
+
 def test_one_stray_reading_of_the_wall_does_not_last():
     depths = [*[2] * 9, 2.6, 2, 2]
     assert [x.depth_m for (x,) in follow([[head(0, depth_m=x)] for x in depths])] == depths
