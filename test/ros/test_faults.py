@@ -10,6 +10,7 @@ from recordings import COLOR, DEPTH, INFO, camera_info, detections, image, milli
 from ros.rig import EYES_M, shot, shots
 from scipy.spatial.transform import Rotation
 from sources.drivers import DRIVERS, FOCAL, SAMPLE
+from stage import astronaut, board, cameraman, cup, render
 
 from gaze_perception.result import EndReason, EventKind, Phase
 
@@ -241,3 +242,30 @@ def test_the_robots_own_detections_keep_their_ids(play, frame_id, center, size):
     ] * 3
     assert [x.center for x in found] == [at((0.866, 0.65, 2))] * 3
     assert not out.warnings
+
+
+def staged(frame, seconds):
+    return shot(seconds, frame.color, frame.depth_m)
+
+
+def test_a_pan_between_two_scene_passes_leaves_no_stale_box(play):
+    table, pans = [(cameraman(), (-0.4, -0.3, 2)), (cup(), (0.35, 0, 1.7))], (0.0, 6.0)
+    out = play([staged(render(table, pan_deg=x), 100 + i / 30) for i, x in enumerate(pans)])
+    for result, pan_deg in zip(out.results, pans, strict=True):
+        x, _, z = next(thing.center for thing in result.objects if thing.label == "cup")
+        assert np.arctan2(x, z) == pytest.approx(
+            np.arctan2(0.35, 1.7) - np.radians(pan_deg), abs=0.02
+        )
+
+
+def test_the_origin_stays_on_a_face_behind_a_hand(play):
+    hand = board(0.08, 0.1, (205, 150, 125))
+    scenes = [[(astronaut(), (0, -0.2, 1.5)), (hand, (x, -0.12, 1.2))] for x in (-0.2, -0.03, 0.02)]
+    out = play([staged(render(x), 100 + index / 10) for index, x in enumerate(scenes)])
+    assert [z for _, _, z in origins(out)] == pytest.approx([1.5] * 3)
+
+
+def test_a_person_too_near_has_no_depth_and_not_the_walls(play):
+    frame = render([(board(9, 9), (0, 0, 0.8)), (astronaut(), (0, 0, 0.45))])
+    frame = replace(frame, depth_m=frame.depth_m * (frame.depth_m > 0.5))
+    assert origins(play([staged(frame, x) for x in (100, 100.1)])) == [None] * 2
