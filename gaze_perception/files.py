@@ -1,6 +1,7 @@
 """Reads users' text files, and writes files so that a crash never leaves half of one."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,11 @@ def read_text(path: Path) -> str:
         raise GazeError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise GazeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def natural_order(path: Path) -> tuple[str, str]:
+    """Return a sort key that puts 2.jpg before 10.jpg."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(24), path.name), path.name
 
 
 def read_yaml(path: Path, fix: str) -> Any:

@@ -29,6 +29,11 @@ class Reading(NamedTuple):
     contact_logits: Tensor
 
 
+def concentrations_of(values: Tensor) -> Tensor:
+    """Turn a layer's output into von Mises-Fisher kappas."""
+    return 0.5 + _MAX_CONCENTRATION * (values - 1).sigmoid()
+
+
 def interpret(values: Tensor) -> Reading:
     """Turn the last layer's (crops, 10) values into a reading."""
     edges = values[:, :4] / 10
@@ -37,7 +42,7 @@ def interpret(values: Tensor) -> Reading:
         + torch.cat([edges[:, :2] - 0.5 / CROP_MARGIN, edges[:, 2:] + 0.5 / CROP_MARGIN], 1),
         head_logits=values[:, 4],
         directions=unit(values[:, 5:8]),
-        concentrations=0.5 + _MAX_CONCENTRATION * (values[:, SPREAD] - 1).sigmoid(),
+        concentrations=concentrations_of(values[:, SPREAD]),
         contact_logits=values[:, CONTACT],
     )
 

@@ -14,6 +14,7 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from rosbags.typesys.store import Typestore
 
 from gaze_perception.errors import GazeError
+from gaze_perception.files import natural_order
 from gaze_perception.sources.bag_storage import Channel, Storage, unpacked
 
 _log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def _files(folder: Path) -> tuple[list[Path], bool]:
     found = {x for x in folder.iterdir() if re.search(r"\.(db3|mcap)(\.zstd)?$", x.name)}
     # A file that lies beside its compressed copy was still being compressed.
     found -= {Path(f"{x}.zstd") for x in found}
-    return sorted(found, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), x.name)), False
+    return sorted(found, key=natural_order), False
 
 
 class BagFile:

@@ -1,14 +1,13 @@
 """Reads photos, folders of photos and RGB-D folders."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
 
 from gaze_perception.errors import GazeError
-from gaze_perception.files import read_text
+from gaze_perception.files import natural_order, read_text
 from gaze_perception.frame import Frame
 from gaze_perception.geometry.camera import Camera
 from gaze_perception.sources.images import PHOTO_SUFFIXES, decode, read_color, to_metres
@@ -29,7 +28,7 @@ def list_photos(folder: Path) -> list[Path]:
             f"{folder} holds no pictures. Name a photo, a video, a bag, a folder of photos, or an "
             "RGB-D folder with color/, depth/ and camera.json."
         )
-    return sorted(paths, key=lambda x: (re.sub(r"\d+", lambda n: n[0].zfill(24), x.name), x.name))
+    return sorted(paths, key=natural_order)
 
 
 def _frame(path: Path, depth_path: Path | None, camera: Camera | None, stamp_ns: int) -> Frame:

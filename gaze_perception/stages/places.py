@@ -104,11 +104,8 @@ class Places:
         Each place is one more hypothesis for a look out of the picture, so a gaze that fits one
         also makes a target in the picture less likely.
         """
-        odds = {
-            key: _aim(points, ray)[0]
-            for key, points in self._unseen.items()
-            if not self._all[key].holds(ray.origin_m)
-        }
+        aims = {key: _aim(self._unseen.get(key, x.points_m), ray) for key, x in self._all.items()}
+        odds = {key: aims[key][0] for key in self._unseen if not self._all[key].holds(ray.origin_m)}
         lead = 0.0  # The robot's face takes the camera's part.
         if ROBOT not in self._labels:
             lead = min(_aim(np.zeros((1, 3)), ray)[0] / max(odds.values()), 1) if odds else 1.0
@@ -120,7 +117,7 @@ class Places:
             lead,
             self._labels,
             {key: outside * value * scale for key, value in odds.items()},
-            {key: _aim(self._unseen.get(key, x.points_m), ray)[1] for key, x in self._all.items()},
+            {key: point_m for key, (_, point_m) in aims.items()},
         )
 
 
@@ -131,6 +128,5 @@ def _aim(solid_m: Array, ray: Ray) -> tuple[float, Array]:
     solid count at its edge, and the mean lets a small one win before a large one.
     """
     fits = np.exp(ray.concentration * (unit(solid_m - ray.origin_m) @ ray.direction - 1)) + 1e-30
-    return ray.concentration * float(
-        fits.max() + fits.mean()
-    ) / _ELSEWHERE, fits @ solid_m / fits.sum()
+    odds = ray.concentration * float(fits.max() + fits.mean()) / _ELSEWHERE
+    return odds, fits @ solid_m / fits.sum()

@@ -68,7 +68,7 @@ def _turn(before: Array, corners: Array, grey: Array, frame: Frame) -> Array | N
     )
     flow, needed = (after - corners)[:, 0], max(_MIN_CORNERS, len(corners) / 2)
     found = status[:, 0] > 0
-    if (found & (np.hypot(*flow.T) < _STILL_PX)).sum() >= min(needed, len(corners) / 2):
+    if (found & (np.hypot(*flow.T) < _STILL_PX)).sum() >= len(corners) / 2:
         return IDENTITY
     if found.sum() < needed:
         return None

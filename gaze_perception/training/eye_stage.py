@@ -15,7 +15,7 @@ from gaze_perception.arrays import Array, floats
 from gaze_perception.evaluation.ranking import average_precision
 from gaze_perception.geometry.cone import unit
 from gaze_perception.model.eye_reader import EyeReader, strip_axes
-from gaze_perception.model.head_reader import Reading
+from gaze_perception.model.head_reader import Reading, concentrations_of
 from gaze_perception.model.network import Network
 from gaze_perception.preprocess import CROP_PX, box_to_crop, head_crop
 from gaze_perception.sources.photos import CAMERA, UNKNOWN
@@ -147,7 +147,7 @@ def eye_stage(
         misfit = functional.smooth_l1_loss(
             values[:, 1:6], wanted.nan_to_num(), reduction="none", beta=0.3
         )
-        gaze = unit(values[:, 6:9]), 0.5 + 40 * (values[:, 9] - 1).sigmoid()
+        gaze = unit(values[:, 6:9]), concentrations_of(values[:, 9])
         contact = (batch.targets == CAMERA).float()
         terms = {
             "eyes": 10 * ((found - batch.eyes.nan_to_num()).abs() * taught).mean((1, 2)),
